@@ -69,6 +69,15 @@ AS_PEOPLE_SAVE_IT = {
     "day first": dated("{:%d/%m/%Y}"),
     "day first with dots": dated("{0.day}.{0.month}.{0.year}"),
     "month first": dated("{0.month}/{0.day}/{0.year}"),
+    "month first, short year": dated("{0.month}/{0.day}/{0:%y}"),
+    "day first, short year": dated("{:%d.%m.%y}"),
+    "month's name": dated("{:%d-%b-%y}"),
+    "month's name first": separated(";")
+    .replace("2024-02-01", "February 1, 2024")
+    .replace("2024-01-13", "JAN 13, 2024")
+    .replace("2024-01-02", "Jan 2, 2024"),
+    "clocks of every kind": CLEAN.replace("09:00:00", "9:00 AM").replace(" 10:00:00", "T10:00"),
+    "space after commas": CLEAN.replace("user_id,ts,page", "user_id, ts, page"),
     "header in another case": CLEAN.replace("user_id,ts,page", "User ID, TS ,Page"),
     "spaces": CLEAN.replace(",2024", " , 2024"),
 }
@@ -83,15 +92,39 @@ def test_csv_as_people_save_it(form):
 def test_another_encoding_needs_its_name(cli, encoding):
     text = "user_id;ts;page\n1;1;café\n".encode(encoding)
     assert read_csv(text, encoding=encoding) == {"1": [(1, "café")]}
+    Path("events.csv.gz").write_bytes(gzip.compress(text))
+    assert read("events.csv.gz", encoding=encoding) == {"1": [(1, "café")]}
     assert "--encoding" in cli.error(
         "funnel events.csv --by user_id --time ts --event page --steps a"
     )
 
 
 def test_a_date_that_could_be_either_way_needs_a_format():
-    with pytest.raises(sf.SeqframeError, match=r"'01/02/2024'.*day or the month.*--time-format"):
+    with pytest.raises(
+        sf.SeqframeError, match=r"'01/02/2024'.*%d/%m/%Y or %m/%d/%Y.*--time-format"
+    ):
         read_times("01/02/2024", "02/01/2024")
     assert read_times("01/02/2024", time_format="%m/%d/%Y") == [dt.datetime(2024, 1, 2)]
+
+
+def test_a_short_year_that_could_come_first_needs_a_format():
+    with pytest.raises(sf.SeqframeError, match="%d/%m/%y or %y/%m/%d"):
+        read_times("24/01/13 09:30:00", "24/01/14 09:30:00")
+
+
+def test_twelve_hour_clocks_and_midnight():
+    times = read_times("1/13/24 12:10 AM", "1/13/24 12:10:05 pm", "1/13/24 1:00 PM", "1/14/24")
+    assert [f"{time:%d %T}" for time in times] == [
+        *("13 00:10:00", "13 12:10:05", "13 13:00:00", "14 00:00:00")
+    ]
+
+
+def test_times_since_1970(cli):
+    expected = [dt.datetime(2024, 1, 1, 0, 0, 0, 250_000)]
+    assert read_times("1704067200.25", time_format="seconds") == expected
+    assert read_times("1704067200250", time_format="milliseconds") == expected
+    funnel = "funnel events.csv --by user_id --time ts --event page --steps a,b --max-gap 1h"
+    assert "--time-format seconds" in cli.error(funnel)
 
 
 def test_one_late_value_settles_day_or_month():
@@ -107,6 +140,7 @@ def test_numbers_sort_as_numbers():
 def test_offsets_and_nanoseconds_count():
     early, late = read_times("2024-01-01T09:30:00Z", "2024-01-01T10:00:00+02:00")
     assert late - early == dt.timedelta(minutes=90)
+    assert read_times("2024-01-01 09:30:00.5 UTC") == [dt.datetime(2024, 1, 1, 9, 30, 0, 500_000)]
     text = "user_id,ts,page\n1,2024-01-01 00:00:00.000000002,a\n1,2024-01-01 00:00:00.000000001,b\n"
     assert [event for _, event in read_csv(text)["1"]] == ["b", "a"]
 
@@ -148,9 +182,9 @@ def test_a_header_alone_is_an_empty_table():
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ("user_id,ts,pages", "--event is 'page', which is not a column.*'pages'"),
-        ("user_id,ts,Page,PAGE", "two such columns"),
-        ("user_id,ts,page,page", "two such columns"),
+        ("user_id,ts,pages", "no column 'page' for --event.*'pages'"),
+        ("user_id,ts,Page,PAGE", "two columns 'page'"),
+        ("user_id,ts,page,page", "two columns 'page'"),
     ],
 )
 def test_a_column_must_be_there_once(header, message):
@@ -187,7 +221,7 @@ def test_globs_and_hive_folders():
 def test_each_csv_file_has_its_own_dialect():
     Path("a.csv").write_text("user_id,ts,page\n1,2,a\n")
     Path("b.csv").write_text("page;user_id;ts\nb;1;1\n")
-    assert read("*.csv") == {"1": [(1, "b"), (2, "a")]}
+    assert read("*.csv") == read("a.csv", "*.csv") == {"1": [(1, "b"), (2, "a")]}
 
 
 def test_a_database_with_several_tables_needs_a_name():
@@ -215,7 +249,14 @@ def test_an_interval_can_be_the_time():
 def test_a_decimal_comma_needs_its_option():
     with pytest.raises(sf.SeqframeError, match="--decimal-comma"):
         read_times("1,5")
-    assert read_times("1.234", "2,5", "1.000,5", decimal_comma=True) == [2.5, 1000.5, 1234]
+    assert read_times("1.234", "2,5", "1 000,5", decimal_comma=True) == [2.5, 1000.5, 1234]
+
+
+def test_a_point_that_could_separate_thousands_needs_an_option():
+    with pytest.raises(sf.SeqframeError, match=r"'1\.234'.*--no-decimal-comma"):
+        read_times("5", "1.234")
+    assert read_times("5", "1.234", decimal_comma=False) == [1.234, 5]
+    assert read_times("0.125", "1.234") == [0.125, 1.234]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +267,7 @@ def test_a_decimal_comma_needs_its_option():
         ("a.csv", CLEAN.replace('"', ""), "cannot be read as csv: .*more fields"),
         ("a.csv", "user_id,ts,page,x\n1,1,tea, green,x\n", "cannot be read as csv: .*more fields"),
         ("a.csv", 'user_id,ts,page,x\n1,1,a,5" nail\n1,2,b,\n1,3,c,6" nail\n', "malformed"),
-        ("a.jsonl", '[{"user_id": 1}]', "'a.jsonl' cannot be read as jsonl"),
+        ("a.jsonl", '[\n{"user_id": 1}]', "'a.jsonl' cannot be read.*not one JSON object"),
         ("a.parquet", CLEAN, "'a.parquet' cannot be read as parquet"),
     ],
 )

@@ -109,6 +109,22 @@ def test_markup_and_control_codes_stay_text_on_a_terminal(cli):
     assert r"[red]:smile:[/]\x1b[2J\n" in printed
 
 
+def test_an_earlier_result_is_replaced_and_stays_private(cli):
+    Path("out.csv").touch(0o600)
+    cli.run(script("-- Run with -o out.csv\nSELECT '*' AS a") + " -o out.csv")
+    assert (Path("out.csv").read_text(), Path("out.csv").stat().st_mode & 0o777) == (
+        "a\n*\n",
+        0o600,
+    )
+
+
+def test_control_codes_stay_text_in_csv_on_a_terminal(cli, monkeypatch):
+    query = script("SELECT chr(27) || '[2J' AS a") + " -o -"
+    assert cli.run(query) == "a\n\x1b[2J\n"
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert cli.run(query) == "a\n\\x1b[2J\n"
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.jsonl"])
 def test_a_failure_leaves_the_old_file_and_nothing_else(cli, name):
     Path(name).write_text("old")

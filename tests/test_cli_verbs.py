@@ -92,7 +92,7 @@ def test_durations_in_text_files(cli):
 
 def test_cluster_prints_the_clusters_and_writes_their_members(cli):
     expected = TABLE.cluster(k=[2, 3], indel=0.75)
-    command = f"cluster events.parquet {COLUMNS} --k 2..3 --indel 0.75"
+    command = f"cluster events.parquet {COLUMNS} --k 2..3 --indel .75"
     assert_frame_equal(cli.frame(command), expected.assignments)
     printed = cli.run(command)
     assert "mean_distance" in printed
@@ -104,6 +104,33 @@ def test_cluster_with_a_table_of_costs(cli):
     result = cli.frame(f"cluster events.parquet {COLUMNS} --k 2 --substitution costs.csv")
     expected = TABLE.cluster(k=2, substitution=TABLE.substitution_costs())
     assert_frame_equal(result, expected.assignments)
+
+
+def test_a_table_of_costs_is_read_with_the_options_of_the_input(cli):
+    Path("costs.csv").write_bytes("event;cost\ncafé;1\n \nview;0,25\n".encode("cp1252"))
+    options = "--k 2 --indel costs.csv --default-cost 1 --decimal-comma --encoding cp1252"
+    result = cli.frame(f"cluster events.parquet {COLUMNS} {options}")
+    assert_frame_equal(result, TABLE.cluster(k=2, indel={"view": 0.25}, default_cost=1).assignments)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"mine events.csv {COLUMNS} --top-k 5",
+        f"mine '*.csv' {COLUMNS} --top-k 5",
+        f"mine events.parquet {COLUMNS} --top-k 5 --taxonomy events.csv",
+        f"outliers events.parquet {COLUMNS} --reference events.csv",
+        "sql quoted.sql",
+        "sql bare.sql",
+        "sql variable.sql --set 'source=*.csv'",
+    ],
+)
+def test_an_input_is_never_written_over(cli, command):
+    Path("quoted.sql").write_text("-- it's short\nFROM 'events.csv' LIMIT 1")
+    Path("bare.sql").write_text("FROM events.csv LIMIT 1")
+    Path("variable.sql").write_text("FROM query_table(getvariable('source')) LIMIT 1")
+    assert "which the command reads" in cli.error(f"{command} -o {Path('events.csv').resolve()}")
+    assert Path("events.csv").read_text() == EVENTS.write_csv()
 
 
 def test_cluster_by_models(cli):
@@ -143,6 +170,11 @@ def test_plot_from_sql_as_a_picture_and_as_a_page(cli):
     assert not re.search(r"<script[^>]* src=", page)
 
 
+def test_a_remedy_is_one_that_a_command_can_follow(cli):
+    EVENTS.rename({"user_id": "score"}).write_csv("own.csv")
+    assert cli.error("outliers own.csv --by score --time ts --event page").endswith("in the file.")
+
+
 def test_skipped_rows_are_one_line_on_stderr(cli):
     Path("holes.csv").write_text("user_id,ts,page\n1,1,a\n1,,b\n")
     cli.run(f"funnel holes.csv {COLUMNS} --steps a,b")
@@ -158,7 +190,7 @@ def test_skipped_rows_are_one_line_on_stderr(cli):
         (f"mine events.csv {COLUMNS} --min-suport 1", 2, "--min-support"),
         (f"mine events.csv {COLUMNS} --top-k 5 --plot a.gif", 1, "must end in .png"),
         (f"funnel events.csv {COLUMNS}", 2, "--steps"),
-        ("mine events.csv --by user_id --top-k 5", 1, "--time and --event"),
+        ("mine events.csv --by user_id --top-k 5", 1, "--time, --event"),
         (f"mine nothing.csv {COLUMNS} --top-k 5", 1, "no file at 'nothing.csv'"),
         (f"mine events.* {COLUMNS} --top-k 5", 1, "csv and parquet"),
         (f"mine events.csv {COLUMNS} --top-k 5 --format parquet", 1, "PAR1"),

@@ -1,6 +1,5 @@
 """The commands."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,15 +7,36 @@ import typer
 
 from seqframe import connect
 from seqframe._cli.errors import reported
-from seqframe._cli.options import take, with_options
+from seqframe._cli.options import options_of, take, with_options
 from seqframe._cli.outputs import Output
-from seqframe._cli.scripts import send_results
+from seqframe._cli.scripts import named_files, read_script, send_results
 from seqframe._cli.verbs import VERBS
 from seqframe._errors import SeqframeError
 
 app = typer.Typer(
-    help="Sequence mining on event tables.", add_completion=False, pretty_exceptions_enable=False
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's panels cut long names short on a narrow terminal
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        with reported():
+            print("seqframe", version("seqframe"))
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Sequence mining on event tables."""
 
 
 @app.command()
@@ -33,7 +53,7 @@ for name, verb in VERBS.items():
 
 
 @app.command()
-@with_options({"Output": Output})
+@with_options(options_of(Output))
 def sql(
     script: Annotated[Path, typer.Argument(metavar="FILE", help="The script, or - for stdin.")],
     database: Annotated[
@@ -52,7 +72,8 @@ def sql(
     with reported():
         output = take(Output, options)
         variables = dict(map(_assignment, assignments or ()))
-        text = sys.stdin.read() if script == Path("-") else script.read_text(encoding="utf-8-sig")
+        text = read_script(script)
+        output.spare([str(script), database, *named_files(text, variables)])
         with connect(database, read_only=read_only) as connection:
             connection.execute("SET enable_progress_bar = false")  # it would draw on stdout
             send_results(connection, text, variables, output)

@@ -18,7 +18,8 @@ def of_columns(result: pl.DataFrame, *_: object) -> TopLevelMixin:
     """The chart of the verb whose columns the result has."""
     from seqframe import plot
 
-    charts = {"conversion": plot.funnel, "support": plot.patterns, "from": plot.transitions}
+    charts = {"conversion": plot.funnel, "from": plot.transitions}
+    charts |= dict.fromkeys(["pattern", "antecedent", "variant", "kgram"], plot.patterns)
     for column, chart in charts.items():
         if column in result.columns:
             return chart(result)

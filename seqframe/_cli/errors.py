@@ -16,6 +16,11 @@ from seqframe._errors import SeqframeError
 _FROM_PYTHON = re.compile(r".*?\b(?:SeqframeError|InputTypeError|LimitError): ", re.DOTALL)
 _CONTEXT = re.compile(r"\n\n.*", re.DOTALL)
 _SQL_LINE = re.compile(r"^LINE (\d+):", re.MULTILINE)
+# Remedies that only Python can follow, and what a command's user can do instead.
+_REMEDIES = {
+    r"build the sequences with a datetime.*": "for seconds since 1970 give --time-format seconds.",
+    r"Give the key another name.*": "Rename it in the file.",
+}
 
 
 @contextmanager
@@ -40,6 +45,9 @@ def say(label: str, message: str, options: Collection[str] = ()) -> None:
         return flag(name[1]) if name[1] in options else name[0]
 
     line = re.sub(r"`(\w+)=?`", spell, _one_line(message))
+    if options:
+        for in_python, here in _REMEDIES.items():
+            line = re.sub(in_python, here, line)
     print(f"{label}: {printable(line)}", file=sys.stderr)
 
 

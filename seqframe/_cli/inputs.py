@@ -1,7 +1,7 @@
 """The event table that a command reads."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,7 @@ from seqframe import EventTable
 from seqframe._cli import readers, spmf, text_columns
 from seqframe._cli.errors import flag
 from seqframe._cli.readers import Format, Wanted
+from seqframe._cli.text_times import as_time
 from seqframe._cli.values import split
 from seqframe._errors import SeqframeError
 
@@ -54,15 +55,16 @@ class Input:
     row_order: bool = False
     """Take the order of the rows as time, in place of --time."""
     time_format: str | None = None
-    """How a text time is written: integer, float or a pattern such as '%d/%m/%Y %H:%M'."""
+    """A pattern such as '%d/%m/%Y %H:%M'; seconds, milliseconds or microseconds since 1970; or a
+    plain integer or float. Detected by default."""
     format: Format | None = None
     """The format, if the file's name does not tell."""
     table: str | None = None
     """The table or view to read from a DuckDB database."""
     separator: str | None = None
     """What separates the cells of a CSV file. Detected by default."""
-    decimal_comma: bool = False
-    """Read numbers that are written as 1.234,5."""
+    decimal_comma: bool | None = None
+    """Whether numbers are written as 1.234,5."""
     encoding: str | None = None
     """The encoding of a text file that is not UTF-8, such as cp1252."""
 
@@ -73,21 +75,45 @@ class Input:
     @contextmanager
     def open(self, sources: Sequence[str], numbers: Mapping[str, str]) -> Iterator[OpenTable]:
         """Nothing is read in bulk until a verb runs. `numbers` maps options to further columns."""
-        files = [file for source in sources for file in readers.find_files(source)]
-        formats = {self.format or readers.format_of(file) for file in files}
-        if len(formats) > 1:
-            raise SeqframeError(f"The files are {' and '.join(sorted(formats))}. Give one format.")
-        (format,) = formats
-        with TemporaryDirectory() as scratch, readers.reading("An input file", format):
-            if self.encoding and format not in ("parquet", "duckdb"):
-                files = [
-                    readers.recoded(file, self.encoding, Path(scratch, f"{number}-{file.name}"))
-                    for number, file in enumerate(files)
-                ]
+        with self._files(sources, self.format) as (files, format):
             if format == "spmf":
                 yield self._open_spmf(files, numbers)
             else:
-                yield self._typed(self.scan(files, format, self._wanted(numbers)), numbers)
+                frame = readers.scan(
+                    files, format, self._wanted(numbers), self.table, self.separator
+                )
+                yield self._typed(frame, format, numbers)
+
+    def lookup(self, source: str, columns: Wanted, event_type: pl.DataType) -> pl.DataFrame:
+        """A small table of events, such as a taxonomy, and perhaps their `cost`."""
+        with self._files([source], None) as (files, format):
+            frame = readers.scan(files, format, columns, table=None, separator=None)
+            frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+            costs = {name: option for name, option in columns.items() if name == "cost"}
+            typed = (
+                text_columns.as_number(name, option)
+                if name in costs
+                else text_columns.as_event(name, option, event_type)
+                for name, option in columns.items()
+            )
+            return self._with_decimal_points(frame, format, costs).select(typed).collect()
+
+    @contextmanager
+    def _files(
+        self, sources: Sequence[str], format: Format | None
+    ) -> Iterator[tuple[list[Path], Format]]:
+        """The files in UTF-8, and their format."""
+        files = readers.find_files(sources)
+        format = format or readers.format_of(files)
+        with ExitStack() as folders, readers.reading(files, format):
+            if self.encoding and format not in ("parquet", "duckdb"):
+                files = [
+                    readers.recoded(
+                        file, self.encoding, Path(folders.enter_context(TemporaryDirectory()))
+                    )
+                    for file in files
+                ]
+            yield files, format
 
     def _columns(self, numbers: Mapping[str, str]) -> dict[str, str]:
         """Each column that an option names, and the option."""
@@ -100,45 +126,40 @@ class Input:
             raise SeqframeError("Give either --time or --row-order, not both.")
         given = {"--by": self._keys, "--time": self.time or self.row_order, "--event": self.event}
         if missing := [option for option, value in given.items() if not value]:
-            raise SeqframeError(f"Name the table's columns with {' and '.join(missing)}.")
+            raise SeqframeError(f"Name the table's columns with {', '.join(missing)}.")
         return self._columns(numbers)
 
-    def scan(self, files: list[Path], format: Format, wanted: Wanted) -> pl.LazyFrame:
-        def scan_some(*paths: Path) -> pl.LazyFrame:
-            path = paths[0]
-            with readers.reading(f"'{path}'" if len(paths) == 1 else "An input file", format):
-                match format:
-                    case "parquet":
-                        return readers.scan_parquet(list(paths), wanted)
-                    case "duckdb":
-                        return readers.scan_duckdb(path, self.table, wanted)
-                    case "jsonl":
-                        return readers.scan_json_lines(path, wanted)
-                    case _:
-                        return readers.scan_csv(path, self.separator, wanted)
-
-        return scan_some(*files) if format == "parquet" else pl.concat(map(scan_some, files))
-
-    def _typed(self, frame: pl.LazyFrame, numbers: Mapping[str, str]) -> OpenTable:
+    def _typed(self, frame: pl.LazyFrame, format: Format, numbers: Mapping[str, str]) -> OpenTable:
+        """Parses the times and numbers that the files hold as text."""
         schema = frame.collect_schema()
         texts = {name for name, kind in schema.items() if kind in (pl.String, pl.Categorical)}
-        if self.decimal_comma:
-            labels = {self.event, *self._keys}
-            numeric = (texts - labels) & {self.time, self.tiebreak, *numbers.values()}
-            frame = frame.with_columns(map(text_columns.with_decimal_point, numeric))
+        numeric = {
+            name: option
+            for name, option in self._columns(numbers).items()
+            if name in texts - {self.event, *self._keys}
+        }
+        frame = self._with_decimal_points(frame, format, numeric)
         time: str | pl.Expr | None = self.time
         tiebreak: str | pl.Expr | None = self.tiebreak
         if self.time and (self.time in texts or self.time_format):
-            time = text_columns.as_time(frame, self.time, self.time_format)
+            time = as_time(frame, self.time, self.time_format)
         if self.tiebreak in texts and self.tiebreak != self.event:
             tiebreak = text_columns.as_tiebreak(frame, self.tiebreak)
         attributes = {
-            option: text_columns.as_number(frame, name, flag(option))
-            if name in texts
-            else pl.col(name)
+            option: text_columns.as_number(name, flag(option)) if name in texts else pl.col(name)
             for option, name in numbers.items()
         }
         return OpenTable(frame, self._keys, time, str(self.event), tiebreak, attributes)
+
+    def _with_decimal_points(
+        self, frame: pl.LazyFrame, format: Format, numeric: Wanted
+    ) -> pl.LazyFrame:
+        if self.decimal_comma:
+            return frame.with_columns(map(text_columns.with_decimal_point, numeric))
+        if self.decimal_comma is None and format == "csv":
+            for name, option in numeric.items():
+                text_columns.check_points_are_decimal(frame, name, option)
+        return frame
 
     def _open_spmf(self, files: list[Path], numbers: Mapping[str, str]) -> OpenTable:
         if options := set(self._columns(numbers).values()):
@@ -151,15 +172,3 @@ class Input:
             how="vertical_relaxed",
         )
         return OpenTable(frame, ["file", "line"] if len(files) > 1 else ["line"], "time", "event")
-
-
-def read_lookup(source: str, columns: Wanted, event_type: pl.DataType) -> pl.DataFrame:
-    """A small table of events, such as a taxonomy, and perhaps their `cost`."""
-    files = readers.find_files(source)
-    frame = Input().scan(files, readers.format_of(files[0]), columns)
-    return frame.select(
-        text_columns.as_number(frame, name, option).alias(name)
-        if name == "cost"
-        else pl.col(name).cast(event_type if event_type.is_integer() else pl.String)
-        for name, option in columns.items()
-    ).collect()

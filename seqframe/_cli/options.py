@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -79,14 +79,13 @@ class Option(NamedTuple):
         literals = (member for member in _members(self.hint) if get_origin(member) is Literal)
         return tuple(choice for literal in literals for choice in get_args(literal))
 
-    def parameter(self, panel: str) -> inspect.Parameter:
+    def parameter(self) -> inspect.Parameter:
         """For Typer. An option with a form arrives as a list of what was typed, or None."""
         details = typer.Option(
             flag(self.name),
             *_SHORT_FLAGS.get(self.name, []),
             help=self.help.replace("`", ""),
             metavar=self.form,
-            rich_help_panel=panel,
         )
         kind, default = _members(self.hint)[0], self.default
         if self._literals:
@@ -118,14 +117,12 @@ def options_of(owner: Callable[..., Any]) -> Iterator[Option]:
             yield Option(name, hints[name], parameter.default, helps.get(name, ""))
 
 
-def with_options(panels: Mapping[str, type | list[Option]]) -> Callable[[Command], Command]:
-    """Shows Typer these options in place of a command's `**options`, under headings in its help."""
+def with_options(options: Iterable[Option]) -> Callable[[Command], Command]:
+    """Shows Typer these options in place of a command's `**options`."""
 
     def decorate(command: Command) -> Command:
         *own, _ = inspect.signature(command).parameters.values()
-        for panel, group in panels.items():
-            options = group if isinstance(group, list) else options_of(group)
-            own += [option.parameter(panel) for option in options]
+        own += [option.parameter() for option in options]
         command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
         return command
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import io
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING
@@ -15,8 +18,9 @@ import polars as pl
 import polars.selectors as cs
 
 from seqframe._cli import spmf
+from seqframe._cli.readers import files_at
 from seqframe._cli.relations import frames_for_text
-from seqframe._cli.terminal import print_table
+from seqframe._cli.terminal import print_table, printable
 from seqframe._errors import SeqframeError
 
 if TYPE_CHECKING:
@@ -49,9 +53,23 @@ class Output:
             _check_target(self.plot, "--plot", [".png", ".svg", ".html"])
             import_module("seqframe.plot")  # a missing extra should fail before the work
 
+    def spare(self, sources: Iterable[str]) -> None:
+        """Refuses to write over a file that the command reads."""
+        targets = {"--output": self.output, "--plot": self.plot}
+        existing = {option: path for option, path in targets.items() if path and path.exists()}
+        for source, (option, target) in product(sources, existing.items()):
+            if any(map(target.samefile, files_at(source))):
+                raise SeqframeError(
+                    f"{option} is '{target}', which the command reads as '{source}'. Write to "
+                    "another file."
+                )
+
     def send(self, result: pl.DataFrame | DuckDBPyRelation) -> None:
         if self.output is None:
             self._print(result)
+        elif self.output == _STDOUT and sys.stdout.isatty():
+            _write_csv(_frames(result), text := io.BytesIO())
+            print("\n".join(map(printable, text.getvalue().decode().split("\n"))), end="")
         elif self.output == _STDOUT:
             _write_csv(_frames(result), sys.stdout.buffer)
         else:
@@ -90,6 +108,8 @@ def _whole_or_nothing(path: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix=".seqframe-", dir=target.parent) as folder:
         draft = Path(folder, "draft" + path.suffix.lower())
         yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
 
 

@@ -3,19 +3,44 @@
 from __future__ import annotations
 
 import re
+import sys
 import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seqframe._cli import charts
 from seqframe._cli.outputs import Output
 from seqframe._cli.relations import identifier, scan_relation
-from seqframe._cli.values import number_or_text
+from seqframe._cli.values import variable
 from seqframe._errors import SeqframeError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+_WORD = re.compile(r"""--[^\n]*|/\*.*?\*/|'([^']*)'|"([^"]*)"|([\w.]+)""", re.DOTALL)
+
+
+def read_script(path: Path) -> str:
+    try:
+        return (sys.stdin.buffer.read() if path == Path("-") else path.read_bytes()).decode(
+            "utf-8-sig"
+        )
+    except UnicodeError:
+        raise SeqframeError(
+            f"The script '{path}' is not UTF-8. Save it in that encoding."
+        ) from None
+    except FileNotFoundError:
+        raise SeqframeError(
+            f"There is no script at '{path}'. Name a file, or - for stdin."
+        ) from None
+
+
+def named_files(script: str, variables: Mapping[str, str]) -> Iterator[str]:
+    """The texts and names, outside comments, that end as a file's name does."""
+    words = ("".join(found) for found in _WORD.findall(script))
+    return (word for word in (*words, *variables.values()) if re.search(r"\.[a-zA-Z*]+$", word))
 
 
 def send_results(
@@ -50,7 +75,7 @@ def run_script(
     for name, value in variables.items():
         if not re.search(rf"['$]{re.escape(name)}\b", script, re.IGNORECASE):
             warnings.warn(f"The script does not mention the variable {name!r}.", stacklevel=2)
-        connection.execute(f"SET VARIABLE {identifier(name)} = ?", [number_or_text(value)])
+        connection.execute(f"SET VARIABLE {identifier(name)} = ?", [variable(value)])
     statements = connection.extract_statements(script)
     for place, statement in enumerate(statements, 1):
         result = connection.sql(statement)

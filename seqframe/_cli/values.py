@@ -11,8 +11,7 @@ import polars as pl
 
 from seqframe._errors import SeqframeError
 
-# Only spellings that survive the round trip, so that an id such as 007 or 1e5 stays text.
-_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}|(?P<decimal>-?(0|[1-9][0-9]{0,17})\.[0-9]{1,18})")
+_NUMBER = re.compile(r"-?[0-9]{1,18}|(?P<fraction>-?[0-9]{0,18}\.[0-9]{1,18})")
 _RANGE = re.compile(r"([0-9]{1,6})\.\.([0-9]{1,6})")
 _BOOLEANS = {"true": True, "false": False}
 
@@ -20,7 +19,12 @@ _BOOLEANS = {"true": True, "false": False}
 def number_or_text(text: str) -> int | Decimal | str:
     if not (number := _NUMBER.fullmatch(text)):
         return text
-    return Decimal(text) if number["decimal"] else int(text)
+    return Decimal(text) if number["fraction"] else int(text)
+
+
+def variable(text: str) -> int | Decimal | str:
+    """A value for a script, in which an id such as 007 stays text."""
+    return text if re.match(r"-?0[0-9]", text) else number_or_text(text)
 
 
 def split(texts: Iterable[str]) -> list[str]:
@@ -48,9 +52,9 @@ def symbols(texts: Iterable[str], kind: pl.DataType, option: str) -> list[Any]:
         try:
             if kind == pl.Binary:
                 return bytes.fromhex(text.replace("-", ""))
-            return (
-                int(text) if kind.is_integer() else _BOOLEANS[text] if kind == pl.Boolean else text
-            )
+            if kind == pl.Boolean:
+                return _BOOLEANS[text]
+            return int(text) if kind.is_integer() else text
         except (KeyError, ValueError):
             raise SeqframeError(f"{option} has {text!r}, but the events are {kind}.") from None
 

@@ -1,6 +1,6 @@
 """The commands that run a verb of EventTable. Each takes the options that its method takes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ import typer
 from seqframe import Clustering, EventTable, sequence_events
 from seqframe._cli import charts, values
 from seqframe._cli.errors import flag, reported, say
-from seqframe._cli.inputs import Input, OpenTable, read_lookup
+from seqframe._cli.inputs import Input, OpenTable
 from seqframe._cli.options import Command, Form, Option, options_of, take, with_options
 from seqframe._cli.outputs import Output
 
@@ -19,6 +19,7 @@ Sources = Annotated[
     list[str], typer.Argument(metavar="FILE", help="Files, folders or globs of event rows.")
 ]
 
+_NAME_FILES = (Form.FILES, Form.LOOKUP, Form.COST)
 # The columns of a file that an option takes. Any other is a cost for each event.
 _LOOKUP_COLUMNS = {"taxonomy": ["child", "parent"], "substitution": ["source", "target", "cost"]}
 
@@ -41,20 +42,18 @@ class Verb:
             for option in options_of(self.method)
         ]
 
-        @with_options({"Input": Input, "Analysis": options, "Output": Output})
+        @with_options([*options_of(Input), *options, *options_of(Output)])
         def run(sources: Sources, **given: Any) -> None:
-            with reported(set(given)), ExitStack() as files:
+            with reported(set(given)), ExitStack() as open_files:
                 reader, output = take(Input, given), take(Output, given)
-                chosen = [option for option in options if given[option.name] is not None]
-                columns = {o.name: given[o.name][-1] for o in chosen if o.form is Form.COLUMN}
-                opened = files.enter_context(reader.open(sources, columns))
-
-                def open_other(sources: Sequence[str]) -> EventTable:
-                    return files.enter_context(reader.open(sources, {})).table
-
+                typed = [(o, given[o.name]) for o in options if given[o.name] is not None]
+                files = [text for o, texts in typed if o.form in _NAME_FILES for text in texts]
+                output.spare([*sources, *files])
+                columns = {o.name: texts[-1] for o, texts in typed if o.form is Form.COLUMN}
+                opened = open_files.enter_context(reader.open(sources, columns))
                 arguments = {
-                    option.name: _argument(option, given[option.name], opened, open_other)
-                    for option in chosen
+                    option.name: _argument(option, value, opened, reader, open_files)
+                    for option, value in typed
                 }
                 result = self.method(opened.table, **arguments)
                 self.send(result, output)
@@ -75,7 +74,7 @@ def _lookup_columns(option: Option) -> list[str]:
 
 
 def _argument(
-    option: Option, typed: Any, opened: OpenTable, open_other: Callable[[Sequence[str]], EventTable]
+    option: Option, typed: Any, opened: OpenTable, reader: Input, open_files: ExitStack
 ) -> object:
     """What was typed for an option, as the method takes it."""
     match option.form:
@@ -86,12 +85,12 @@ def _argument(
         case Form.EVENTS:
             return values.symbols(typed, opened.event_type, flag(option.name))
         case Form.FILES:
-            return open_other(typed)
+            return open_files.enter_context(reader.open(typed, {})).table
         case Form.COST if not isinstance(cost := values.number_or_text(typed[-1]), str):
             return float(cost)
         case Form.COST | Form.LOOKUP:
             columns = dict.fromkeys(_lookup_columns(option), flag(option.name))
-            return read_lookup(typed[-1], columns, opened.event_type)
+            return reader.lookup(typed[-1], columns, opened.event_type)
         case _:
             return values.one_or_several(typed)
 

@@ -118,6 +118,16 @@ def test_transitions_fold_rare_symbols_by_count():
     }
 
 
+def test_filtered_transitions_keep_their_probabilities():
+    result = table_of(["ab", "ac", "ac", "ac"]).transitions().filter(pl.col("to") == "b")
+    assert [cell["probability"] for cell in rows_of(plot.transitions(result), "from")] == [0.25]
+
+
+def test_patterns_take_kgrams_and_decimals():
+    result = table_of(PATHS).kgram_counts(2).cast({"support": pl.Decimal(3, 2)})
+    assert {"a", "b", "60.0%"} <= set(texts_of(plot.patterns(result)))
+
+
 def test_state_distribution_counts_each_step():
     boxes = rows_of(plot.state_distribution(table_of(PATHS)), "share")
     counts = Counter(pair for path in PATHS for pair in enumerate(path, start=1))
@@ -297,6 +307,18 @@ def test_save_writes_files_that_need_no_network(tmp_path):
         (lambda table: plot.hmm(table.fit_markov()), "must be an HMM"),
         (lambda table: plot.surprise("abc", table.fit_markov()), "one sequence"),
         (lambda table: plot.save(plot.flow(table), "chart.gif"), "must end in .png"),
+        (lambda table: plot.surprise(["a", 1], table.fit_markov()), "one sequence"),
+        (lambda table: plot.surprise(table.sequences()[:, 1], table.fit_markov()), "one sequence"),
+        (lambda table: plot.save("chart.png", plot.flow(table)), "and then the path"),
+        (lambda table: plot.patterns(table.variants()["variant"]), "the type Series"),
+        (
+            lambda table: plot.patterns(
+                table.variants().with_columns(sf.format_pattern("variant"))
+            ),
+            "String in its column 'pattern'",
+        ),
+        (lambda table: plot.funnel(pl.concat([table.funnel(["a"])] * 2)), "one funnel"),
+        (lambda table: plot.set_colors(["#000000"]), "must map symbols"),
         (lambda table: plot.set_colors({"a": "red"}), "such as '#2ca02c'"),
     ],
 )

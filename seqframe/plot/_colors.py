@@ -7,7 +7,7 @@ from threading import Lock
 
 import altair as alt
 
-from seqframe._errors import LimitError, SeqframeError
+from seqframe._errors import InputTypeError, LimitError, SeqframeError
 from seqframe._options.checks import whole_number
 from seqframe._options.matching import Symbol
 from seqframe.plot._text import SHORT_LABEL, label, unlike
@@ -31,6 +31,8 @@ def set_colors(colors: Mapping[Symbol, str]) -> None:
 
     >>> sf.plot.set_colors({"buy": "#2ca02c"})
     """
+    if not isinstance(colors, Mapping):
+        raise InputTypeError("`colors` must map symbols to colours, as in {'buy': '#2ca02c'}.")
     for color in colors.values():
         if not isinstance(color, str) or not re.fullmatch("#[0-9a-fA-F]{6}", color):
             raise SeqframeError(f"`colors` must hold colours such as '#2ca02c', got {color!r}.")

@@ -5,11 +5,16 @@ from pathlib import Path
 
 import altair as alt
 
-from seqframe._errors import SeqframeError
+from seqframe._errors import InputTypeError, SeqframeError
 
 
 def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> None:
     """Write a chart as .png, .svg or .html. The page holds its scripts, and so opens offline."""
+    if not isinstance(chart, alt.TopLevelMixin):
+        raise InputTypeError(
+            f"`chart` has the type {type(chart).__name__}. Pass a chart, such as "
+            "`sf.plot.flow(table)`, and then the path."
+        )
     file = Path(path)
     match file.suffix.lower():
         case ".png":

@@ -9,7 +9,7 @@ import numpy as np
 from seqframe._polars.table import EventTable
 from seqframe._runtime.arrays import Floats, Int64s
 from seqframe.plot._colors import INK, by_symbol
-from seqframe.plot._parts import Row, at, chart_of, finished
+from seqframe.plot._parts import Row, at, canvas, chart_of, finished
 from seqframe.plot._steps import States, read_states
 from seqframe.plot._text import percent, pixels, shortened
 
@@ -67,11 +67,10 @@ def flow(table: EventTable, *, max_steps: int = 5, max_symbols: int = 10) -> alt
             at(alt.X, "left"), y=alt.value(-10), text="text:N"
         ),
     ]
-    chart = alt.LayerChart(
-        layer=layers,
-        width=steps * stride,
-        height=_HEIGHT + _NODE_GAP * max(int(np.count_nonzero(size)) for size in sizes),
-        view=alt.ViewBackground(stroke=None),
+    chart = canvas(
+        layers,
+        steps * stride,
+        _HEIGHT + _NODE_GAP * max(int(np.count_nonzero(size)) for size in sizes),
     )
     return finished(chart, "Paths", states.describe())
 

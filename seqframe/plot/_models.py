@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import altair as alt
@@ -16,7 +17,7 @@ from seqframe._polars.building import sequence_events
 from seqframe._polars.model_values import HMM, MarkovChain
 from seqframe._runtime.arrays import Floats
 from seqframe.plot._colors import GREY, INK, by_symbol, colors_of, legend_colors, symbol_limit
-from seqframe.plot._parts import Row, at, chart_of, finished, heatmap
+from seqframe.plot._parts import Row, at, canvas, chart_of, finished, heatmap
 from seqframe.plot._text import counted, label, percent, pixels, shortened
 
 _MOST_STATES = 64
@@ -36,8 +37,8 @@ def hmm(model: HMM, *, max_symbols: int = 12) -> alt.HConcatChart:
     """
     if not isinstance(model, HMM):
         raise InputTypeError(
-            f"`model` is a {type(model).__name__}, but it must be an HMM. Read one from a column "
-            "with `HMM.from_json`."
+            f"`model` has the type {type(model).__name__}, but it must be an HMM. Read one from a "
+            "column with `HMM.from_json`. For a chain, draw `table.transitions()`."
         )
     if model.states > _MOST_STATES:
         raise LimitError(
@@ -135,12 +136,7 @@ def surprise(
             length, text="note:N"
         ),
     ]
-    chart = alt.LayerChart(
-        layer=layers,
-        width=_SURPRISE_PIXELS,
-        height=_STEP_PIXELS * max(len(shown), 1),
-        view=alt.ViewBackground(stroke=None),
-    )
+    chart = canvas(layers, _SURPRISE_PIXELS, _STEP_PIXELS * max(len(shown), 1))
     subtitle = (
         f"{counted(len(nats), 'step')}, {is_odd.sum():,} with a probability under "
         + percent(odd_below)
@@ -153,21 +149,28 @@ def _scored(sequence: Any, model: Any) -> tuple[pl.Series, Floats]:
     """The events and their surprise, and then that of the end if the model has one."""
     if not isinstance(model, HMM | MarkovChain):
         raise InputTypeError(
-            f"`model` is a {type(model).__name__}, but it must be an HMM or a MarkovChain. Read "
-            "one from a column with `from_json`."
+            f"`model` has the type {type(model).__name__}, but it must be an HMM or a MarkovChain. "
+            "Read one from a column with `from_json`."
         )
-    if isinstance(sequence, str) or not isinstance(sequence, Sequence | pl.Series):
-        raise InputTypeError(
-            f"`sequence` is a {type(sequence).__name__}, but it must be one sequence: a list, or "
-            'one value of a column, such as `table.sequences()["sequence"][0]`.'
-        )
-    row = pl.Series(sequence).implode().to_frame("sequence")
+    row = _as_series(sequence).implode().to_frame("sequence")
     scored = row.select(sequence_events("sequence"), nats=models.surprise("sequence", model))
     nats = scored["nats"][0].fill_null(0).to_numpy()
     if isinstance(model, MarkovChain) and model.end_state and np.isfinite(nats).all():
         whole = -row.select(models.markov_log_likelihood("sequence", model)).item()
         nats = np.append(nats, max(whole - nats.sum(), 0))
     return scored["sequence"][0], nats
+
+
+def _as_series(sequence: Any) -> pl.Series:
+    if isinstance(sequence, Sequence | np.ndarray | pl.Series) and not isinstance(sequence, str):
+        with suppress(TypeError):  # which Polars raises for a mix of types
+            events = pl.Series(sequence)
+            if events.dtype != pl.List or events.list.len().max() == 1:
+                return events
+    raise InputTypeError(
+        "`sequence` must be one sequence, with events of one type and one at a time: a list, or "
+        'one value of a column, such as `table.sequences()["sequence"][0]`.'
+    )
 
 
 def _note(before: pl.Series, nats: float, model: HMM | MarkovChain) -> str:

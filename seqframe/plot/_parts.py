@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import altair as alt
 import polars as pl
+import polars.selectors as cs
 
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._polars.source import _polars_frame
@@ -17,17 +18,34 @@ Chart = TypeVar("Chart", alt.Chart, alt.LayerChart, alt.FacetChart, alt.HConcatC
 _CELL_PIXELS = 30
 
 
-def result_frame(frame: Any, verb: str, columns: Sequence[str]) -> pl.DataFrame:
+def result_frame(frame: Any, verb: str) -> pl.DataFrame:
     """The result of a verb from either engine."""
-    if not isinstance(frame, pl.LazyFrame) and not hasattr(frame, "__arrow_c_stream__"):
+    is_table = isinstance(frame, pl.LazyFrame) or hasattr(frame, "__arrow_c_stream__")
+    if not is_table or isinstance(frame, pl.Series):
         raise InputTypeError(
-            f"`frame` is a {type(frame).__name__}. Pass the result of `{verb}`, as a Polars frame "
-            "or a DuckDB relation."
+            f"`frame` has the type {type(frame).__name__}. Pass the result of `{verb}`, as a "
+            "Polars frame or a DuckDB relation."
         )
     result = _polars_frame(frame).lazy().collect()
-    if missing := [name for name in columns if name not in result.columns]:
-        raise SeqframeError(f"`frame` has no column {missing[0]!r}. Pass the result of `{verb}`.")
-    return result
+    return result.with_columns(cs.decimal().cast(pl.Float64))  # what SQL's sums and round give
+
+
+def require(result: pl.DataFrame, verb: str, columns: Mapping[str, cs.Selector]) -> None:
+    """Each of these columns is there, and has a type that its selector takes."""
+    for name, kinds in columns.items():
+        if name not in result.columns:
+            raise SeqframeError(f"`frame` has no column {name!r}. Pass the result of `{verb}`.")
+        if name not in cs.expand_selector(result, kinds):
+            raise InputTypeError(
+                f"`frame` has {result.schema[name]} in its column {name!r}. Pass that column as "
+                f"`{verb}` gives it."
+            )
+
+
+def canvas(layers: Sequence[alt.Chart], width: float, height: float) -> alt.LayerChart:
+    """Layers that are placed in pixels, without a frame."""
+    view = alt.ViewBackground(stroke=None)
+    return alt.LayerChart(layer=layers, width=width, height=height, view=view)
 
 
 def chart_of(rows: Iterable[Row]) -> alt.Chart:

@@ -6,10 +6,11 @@ from typing import Any
 
 import altair as alt
 import polars as pl
+import polars.selectors as cs
 
 from seqframe._options.checks import whole_number
 from seqframe.plot._colors import BAR, GREY, INK, colors_of, ink_on
-from seqframe.plot._parts import Row, at, chart_of, finished, result_frame
+from seqframe.plot._parts import Row, at, canvas, chart_of, finished, require, result_frame
 from seqframe.plot._text import counted, label, percent, pixels, shortened
 
 _ROW_PIXELS = 24
@@ -22,13 +23,14 @@ def patterns(frame: Any, *, max_rows: int = 20) -> alt.LayerChart:
     """The first `max_rows` patterns, each beside a bar of its support.
 
     `frame` is the result of `frequent_patterns`, `pattern_support`, `sequential_rules`,
-    `contrast_patterns` or `variants`. Sort or filter it to choose the rows.
+    `contrast_patterns`, `variants` or `kgram_counts`. Sort or filter it to choose the rows.
 
     >>> table = sf.EventTable(sf.datasets.clickstream(), by="user_id", time="ts", event="page")
     >>> sf.plot.patterns(table.frequent_patterns(top_k=5)).title.subtitle
     '5 patterns, with their share of the sequences'
     """
-    result = _with_pattern(result_frame(frame, "frequent_patterns", ["support"]))
+    result = _with_pattern(result_frame(frame, "frequent_patterns"))
+    require(result, "frequent_patterns", {"pattern": cs.list(), "support": cs.numeric()})
     shown = result.head(whole_number(max_rows, "max_rows", least=1)).to_dicts()
     steps = [[_labels(step) for step in row["pattern"] or []] for row in shown]
     uses = Counter(text for pattern in steps for step in pattern for text in step)
@@ -63,12 +65,7 @@ def patterns(frame: Any, *, max_rows: int = 20) -> alt.LayerChart:
             at(alt.X, "right"), at(alt.Y, "y"), text="text:N"
         ),
     ]
-    chart = alt.LayerChart(
-        layer=layers,
-        width=left + _BAR_PIXELS,
-        height=_ROW_PIXELS * max(len(shown), 1),
-        view=alt.ViewBackground(stroke=None),
-    )
+    chart = canvas(layers, left + _BAR_PIXELS, _ROW_PIXELS * max(len(shown), 1))
     part = f"The first {len(shown):,} of " if len(shown) < result.height else ""
     noun = "rule" if "confidence" in result.columns else "pattern"
     subtitle = f"{part}{counted(result.height, noun)}, with their share of the sequences"
@@ -78,8 +75,8 @@ def patterns(frame: Any, *, max_rows: int = 20) -> alt.LayerChart:
 def _with_pattern(result: pl.DataFrame) -> pl.DataFrame:
     if {"antecedent", "consequent"} <= set(result.columns):
         return result.with_columns(pattern=pl.concat_list("antecedent", "consequent"))
-    named = result.rename({"variant": "pattern"}) if "variant" in result.columns else result
-    return result_frame(named, "frequent_patterns", ["pattern"])
+    name = next((name for name in ("variant", "kgram") if name in result.columns), None)
+    return result.with_columns(pattern=name) if name else result
 
 
 def _labels(step: Any) -> list[str]:

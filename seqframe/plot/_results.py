@@ -4,10 +4,12 @@ from typing import Any
 
 import altair as alt
 import polars as pl
+import polars.selectors as cs
 
+from seqframe._errors import SeqframeError
 from seqframe._options.checks import whole_number
 from seqframe.plot._colors import GREY, INK, colors_of
-from seqframe.plot._parts import Row, at, chart_of, finished, heatmap, result_frame
+from seqframe.plot._parts import Row, at, canvas, chart_of, finished, heatmap, require, result_frame
 from seqframe.plot._text import counted, label, percent, quantity, shortened, unlike
 
 _STEP_PIXELS = 38
@@ -21,8 +23,12 @@ def funnel(frame: Any) -> alt.LayerChart:
     >>> sf.plot.funnel(table.funnel(["view", "cart", "buy"])).title.text
     'Funnel'
     """
-    columns = ["step", "events", "count", "conversion", "step_conversion"]
-    steps = result_frame(frame, "funnel", columns).sort("step").to_dicts()
+    result = result_frame(frame, "funnel")
+    numbers = dict.fromkeys(["step", "count", "conversion", "step_conversion"], cs.numeric())
+    require(result, "funnel", {**numbers, "events": cs.list()})
+    if result["step"].is_duplicated().any():
+        raise SeqframeError("`frame` has a step twice. Filter it to the rows of one funnel.")
+    steps = result.sort("step").to_dicts()
     names = [" + ".join(map(label, step["events"])) for step in steps]
     colors = colors_of(list(dict.fromkeys(names)))
     counts = [step["count"] for step in steps]
@@ -53,12 +59,7 @@ def funnel(frame: Any) -> alt.LayerChart:
         notes.mark_text(align="left", dy=-7, fontWeight="bold", color=INK).encode(text="total:N"),
         notes.mark_text(align="left", dy=7, color="#666").encode(text="change:N"),
     ]
-    chart = alt.LayerChart(
-        layer=layers,
-        width=_FUNNEL_PIXELS,
-        height=_STEP_PIXELS * max(len(steps), 1),
-        view=alt.ViewBackground(stroke=None),
-    )
+    chart = canvas(layers, _FUNNEL_PIXELS, _STEP_PIXELS * max(len(steps), 1))
     return finished(chart, "Funnel", "Sequences that reach each step")
 
 
@@ -84,7 +85,9 @@ def transitions(frame: Any, *, max_symbols: int = 20) -> alt.LayerChart:
     >>> sf.plot.transitions(table.transitions(end_state=True)).title.text
     'Transitions'
     """
-    result = result_frame(frame, "transitions", ["from", "to", "count"])
+    result = result_frame(frame, "transitions")
+    numbers = dict.fromkeys(["count", "probability"], cs.numeric())
+    require(result, "transitions", {"from": ~cs.nested(), "to": ~cs.nested(), **numbers})
     ends = pl.concat([result.select(event=end, count="count") for end in ("from", "to")])
     totals = ends.drop_nulls("event").group_by("event").agg(pl.col("count").sum())
     ranked = totals.sort("count", "event", descending=[True, False])["event"]
@@ -98,10 +101,18 @@ def transitions(frame: Any, *, max_symbols: int = 20) -> alt.LayerChart:
         rank = pl.col(name).replace_strict(common, range(len(common)), default=len(common))
         return pl.when(pl.col(name).is_null()).then(absent).otherwise(rank).alias(name)
 
+    # The frame may be filtered, so only its probabilities tell how often an event is left.
+    departures = (
+        result.group_by("from")
+        .agg(departures=(pl.col("count").sum() / pl.col("probability").sum()).round())
+        .group_by(place("from", -1))
+        .agg(pl.col("departures").sum())
+    )
     folded = (
         result.group_by(place("from", -1), place("to", len(common) + 1))
         .agg(pl.col("count").sum())
-        .with_columns(probability=pl.col("count") / pl.col("count").sum().over("from"))
+        .join(departures, on="from")
+        .select("from", "to", "count", probability=pl.col("count") / pl.col("departures"))
         .sort("from", "to")
     )
     cells = [
@@ -109,4 +120,5 @@ def transitions(frame: Any, *, max_symbols: int = 20) -> alt.LayerChart:
     ]
     sources, targets = ([names[n] for n in folded[end].unique().sort()] for end in ("from", "to"))
     total = counted(int(result["count"].sum()), "transition")
-    return finished(heatmap(cells, sources, targets), "Transitions", f"{total}; rows sum to 100%")
+    subtitle = f"{total}; each row shows what follows its event"
+    return finished(heatmap(cells, sources, targets), "Transitions", subtitle)

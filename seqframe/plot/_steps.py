@@ -80,7 +80,7 @@ def _kept_symbols(sequences: Sequences, steps: int, most: int) -> Int64s:
 def read_states(table: EventTable, split: Split, max_steps: int | None, max_symbols: int) -> States:
     if not isinstance(table, EventTable):
         raise InputTypeError(
-            f"`table` is a {type(table).__name__}. Pass "
+            f"`table` has the type {type(table).__name__}. Pass "
             "`sf.EventTable(frame, by=..., time=..., event=...)`."
         )
     most = symbol_limit(max_symbols)

@@ -28,7 +28,7 @@ _CONSTRAINTS: list[dict[str, Any]] = [
     {"max_skip": 1, "exclude": ["help"]},
     {"step_span": "1m"},
 ]
-_STATES = [2, 8, 9]  # the loops of a small HMM are unrolled for its size
+_STATES = [2, 9]  # an HMM whose states fill one vector has kernels of its own
 
 
 def warm_up() -> Path:

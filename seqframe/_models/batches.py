@@ -9,7 +9,7 @@ from seqframe._runtime.progress import long_job
 from seqframe._runtime.threads import run_ranges, split_by_cost
 
 # In units of about a nanosecond.
-_LEAST_WORK, _MOST_WORK = 1 << 19, 1 << 27
+_LEAST_WORK, _MOST_WORK = 1 << 19, 1 << 26
 
 
 def in_ranges(work: Callable[[int, int], None], sequences: Sequences, event_cost: float) -> None:

@@ -17,18 +17,19 @@ from seqframe._data.alphabet import Alphabet
 from seqframe._data.distinct import Distinct, take_sequences
 from seqframe._data.sequences import Sequences
 from seqframe._errors import SeqframeError
-from seqframe._models.backward import Smoothed, smooth_scaled
-from seqframe._models.hmm import Candidate, HiddenModel, event_cost
+from seqframe._models.backward import Smoothed
+from seqframe._models.hmm import Candidate, HiddenModel
 from seqframe._models.hmm_tables import (
     MISSING,
     NO_FLOATS,
     Tables,
     pack,
-    settle,
-    space_for,
+    settled,
     unpack,
+    width_of,
 )
-from seqframe._models.log_space import smooth_logs
+from seqframe._models.passes import event_cost, run_both_ways
+from seqframe._models.seats import Lineup, seats_for
 from seqframe._runtime.arrays import Floats, Int64s
 from seqframe._runtime.compile import kernel, subroutine
 from seqframe._runtime.scratch import aligned_zeros
@@ -79,17 +80,20 @@ class Climb:
     def __init__(self, training: Training, model: HiddenModel) -> None:
         self._training = training
         self._tables = pack(model.start, model.transition, model.emission, model.unseen)
-        self._blocks = _blocks(training, model.states)
+        self._blocks = [
+            (block, Lineup.of(training.sequences.between(block.start, block.stop)))
+            for block in _blocks(training, model.states)
+        ]
 
     def expect(self, poll: Callable[[], None]) -> tuple[Floats, Floats]:
         """The log-likelihood of each sequence, and the expected counts of all in one flat array."""
         weights = self._training.weights
         totals, counts = np.empty(len(weights)), None
 
-        def count(block: slice) -> Floats:
+        def count(block: tuple[slice, Lineup]) -> Floats:
             poll()
-            sequences = self._training.sequences.between(block.start, block.stop)
-            return _count(self._tables, sequences, weights[block], totals[block])
+            rows, lineup = block
+            return _count(self._tables, lineup, weights[rows], totals[rows])
 
         wave = 8 * thread_count()  # bounds the counts that are held at once
         for first in range(0, len(self._blocks), wave):
@@ -101,7 +105,7 @@ class Climb:
     def maximise(self, counts: Floats, smoothing: float) -> float:
         """Take the next tables. Gives their log-prior, the other term of the objective."""
         log_prior = _maximise(self._tables, counts, smoothing)
-        settle(self._tables)
+        self._tables = settled(self._tables)
         return log_prior
 
     def model(self) -> HiddenModel:
@@ -186,19 +190,16 @@ def _blocks(training: Training, states: int) -> list[slice]:
     offsets, cost = training.sequences.offsets, event_cost(states)
     events = min(max(offsets[-1] / _BLOCKS, _LEAST_WORK / cost), _MOST_WORK / cost)
     step = int(max(events, 2 * len(training.alphabet)))
-    cuts = np.searchsorted(offsets, np.arange(step, offsets[-1] - step // 2, step)).tolist()
-    return [slice(*span) for span in pairwise(sorted({0, *cuts, len(offsets) - 1}))]
+    cuts = np.searchsorted(offsets, np.arange(step, offsets[-1] - step // 2, step))
+    cuts -= cuts % seats_for(int(np.diff(offsets).max(initial=1)), width_of(states))
+    return [slice(*span) for span in pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))]
 
 
-def _count(tables: Tables, sequences: Sequences, weights: Floats, totals: Floats) -> Floats:
+def _count(tables: Tables, lineup: Lineup, weights: Floats, totals: Floats) -> Floats:
     first, last = tables.width, tables.width + len(tables.transition)
     counts = aligned_zeros(last + len(tables.emission))
     out = Smoothed(totals, NO_FLOATS, weights, counts[:first], counts[first:last], counts[last:])
-    space = space_for(tables, sequences, keep_rows=True)
-    smooth_scaled(tables, sequences, space, out)
-    counts[first:last] *= tables.transition
-    if np.isnan(totals).any():
-        smooth_logs(tables.logarithms(), sequences, space, out)
+    run_both_ways(tables, lineup, out)
     return counts
 
 

@@ -1,8 +1,11 @@
 """The scaled forward algorithm (Rabiner 1989, section V.A).
 
-Scaling keeps the sum of the states' shares in range, but one state's share can still underflow and
-matter later. The pass notices when that may have happened and gives NaN, and `log_space` then
-redoes the sequence.
+Before each event, `ahead` is in proportion to the distribution of its state given the events so
+far. The event's row is that times the emission, and is boosted whenever all of it is below 1: no
+division holds up the next event.
+
+Scaling keeps the largest share in range, but another can still underflow and matter later. The pass
+notices when that may have happened and gives NaN, and `log_space` then redoes the sequence.
 """
 
 import math
@@ -10,100 +13,144 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._data.sequences import Sequences
-from seqframe._models.hmm_tables import (
-    FIRST_SYMBOL,
-    LANES,
-    LEAST_SHARE,
-    Space,
-    Tables,
-    loop_sizes,
-)
-from seqframe._models.products import held, multiply
-from seqframe._runtime.arrays import Floats, Int32s
+from seqframe._models.hmm_tables import LANES, LEAST_SHARE, Tables, row_width
+from seqframe._models.products import Vector, multiply, vector_at
+from seqframe._models.seats import Lineup, Seats, emission_row, is_stopped, take_seats
+from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import inlined, kernel
-from seqframe._runtime.lanes import (
-    load,
-    mask_bits,
-    minimum,
-    splat,
-    store,
-    total,
-    where,
-)
+from seqframe._runtime.lanes import load, mask_bits, maximum, splat, store, total
+from seqframe._runtime.watch import Watch
 
-BOOST = 2.0**200
-_LEAST_SUM = 1 / BOOST  # a row with less is impossible, or unsafe
+BOOST = 2.0**300
 
 
 class Filtered(NamedTuple):
     """What the forward pass can tell. An empty array is not wanted."""
 
     log_likelihoods: Floats  # of each sequence
-    surprises: Floats  # of each event, at its place in the codes
+    surprises: Floats  # of each event, at its place in the codes; the scaled pass gives their exp
     next_states: Floats  # a row for each sequence: the shares of the states at its next event
 
 
-@inlined
-def forward(tables: Tables, codes: Int32s, first: int, stop: int, space: Space) -> float:
-    """The log-likelihood of one sequence, or NaN if scaling is not safe.
-
-    Before each event, `ahead` is in proportion to the distribution of its state given the events so
-    far. The event's row is that times the emission, and is boosted whenever its sum falls below 1:
-    no division holds up the next event. An impossible event has an infinite boost, and is otherwise
-    taken as missing.
-    """
-    width, ahead, rows = loop_sizes(tables)[1], space.ahead, space.rows
-    for lane in range(0, width, LANES):
-        store(ahead, lane, load(tables.start, lane) * BOOST)
-    least, row_sum, boosts = splat(1.0, np.float64), BOOST, 0.0
-    head, transition = load(ahead, 0), held(tables.transition)
-    for step in range(stop - first):
-        emitted, row = (FIRST_SYMBOL + codes[first + step]) * width, step * space.stride
-        joint = head = head * load(tables.emission, emitted)
-        store(rows, row, joint)
-        for vector in range(1, width // LANES):
-            shares = load(ahead, vector * LANES) * load(tables.emission, emitted + vector * LANES)
-            store(rows, row + vector * LANES, shares)
-            joint += shares
-        row_sum, boost = total(joint), 1.0
-        if row_sum < 1:
-            if row_sum < _LEAST_SUM:
-                row_sum, boost, boosts = 0.0, math.inf, math.inf
-                for state in range(tables.states):
-                    if ahead[state] > 0 and tables.emission[emitted + state] > 0:
-                        return math.nan
-                    rows[row + state] = ahead[state]
-                    row_sum += ahead[state]
-            else:
-                row_sum, boost, boosts = row_sum * BOOST, BOOST, boosts + 1
-                for vector in range(width // LANES):
-                    store(rows, row + vector * LANES, load(rows, row + vector * LANES) * BOOST)
-            head = load(rows, row)
-        head = multiply(tables, rows, row, head, transition, ahead, 0)
-        for vector in range(width // LANES):
-            shares = load(ahead, vector * LANES) if vector else head
-            is_checked = shares > load(tables.exact_zero, vector * LANES)
-            least = where(is_checked, minimum(shares, least), least)
-        space.sums[step], space.boosts[step] = row_sum, boost
-    if mask_bits(least < LEAST_SHARE):
-        return math.nan
-    return math.log(row_sum / BOOST) - boosts * math.log(BOOST)
-
-
 @kernel
-def filter_scaled(tables: Tables, sequences: Sequences, space: Space, out: Filtered) -> None:
-    """Does the sequences whose log-likelihood is NaN so far."""
-    for sequence in range(len(sequences.offsets) - 1):
-        if not math.isnan(out.log_likelihoods[sequence]):
-            continue
-        first, stop = sequences.offsets[sequence], sequences.offsets[sequence + 1]
-        out.log_likelihoods[sequence] = forward(tables, sequences.codes, first, stop, space)
-        if len(out.surprises):
-            for step in range(stop - first):
-                before = (space.sums[step - 1] if step else BOOST) * space.boosts[step]
-                out.surprises[first + step] = max(math.log(before / space.sums[step]), 0.0)
-        if len(out.next_states):
-            row_sum = space.sums[stop - first - 1] if stop > first else BOOST
-            for state in range(tables.states):
-                out.next_states[sequence * tables.states + state] = space.ahead[state] / row_sum
+def filter_scaled(
+    tables: Tables, lineup: Lineup, seats: Seats, out: Filtered, watch: Watch
+) -> None:
+    done, states = 0, tables.states
+    while done < len(lineup.order):
+        taken = take_seats(lineup, done, seats)
+        if forward(tables, lineup, seats, taken, out.log_likelihoods, out.surprises, watch) < 0:
+            return
+        for seat in range(taken if len(out.next_states) else 0):
+            for state in range(states):
+                share = seats.ahead[seat * tables.width + state] / seats.sums[seat]
+                out.next_states[seats.sequence[seat] * states + state] = share
+        done += taken
+
+
+@inlined
+def forward(
+    tables: Tables,
+    lineup: Lineup,
+    seats: Seats,
+    taken: int,
+    log_likelihoods: Floats,
+    surprises: Floats,
+    watch: Watch,
+) -> int:
+    """Take the seated sequences to their ends. Gives the rows kept, or -1 after Ctrl-C."""
+    width = row_width(tables)
+    for seat in range(taken):
+        seats.sums[seat], seats.boosts[seat] = BOOST, 0.0
+        for lane in range(0, width, LANES):
+            store(seats.ahead, seat * width + lane, load(tables.start, lane) * BOOST)
+    step = latest = kept = 0
+    head = load(seats.ahead, 0)
+    for active in range(taken, 0, -1):
+        last = active - 1
+        length = seats.length[last]
+        while step < length:
+            if is_stopped(watch, step, active):
+                return -1
+            latest, kept = kept, kept + active * seats.keeps
+            for seat in range(active):
+                emitted = emission_row(lineup, seats.first[seat] + step, width)
+                _observe(tables, seats, seat, latest + seat, emitted, head)
+            head = multiply(
+                tables, seats.rows, latest * width, active, tables.transition, seats.ahead
+            )
+            if tables.is_sparse:
+                _check_shares(tables, seats, active)
+            if len(surprises):
+                _note_surprises(tables, seats, active, latest, step, surprises)
+            step += 1
+        if length:
+            seats.sums[last] = _row_sum(seats.rows, latest + last, width)
+        boosted = seats.boosts[last] * math.log(BOOST)
+        log_likelihoods[seats.sequence[last]] = math.log(seats.sums[last] / BOOST) - boosted
+    return kept
+
+
+@inlined
+def _observe(tables: Tables, seats: Seats, seat: int, row: int, emitted: int, head: Vector) -> None:
+    width, largest, boost = row_width(tables), splat(0.0, np.float64), 1.0
+    for vector in range(width // LANES):
+        lane = vector * LANES
+        joint = vector_at(seats.ahead, seat * width + lane, head) * load(
+            tables.emission, emitted + lane
+        )
+        store(seats.rows, row * width + lane, joint)
+        largest = maximum(joint, largest) if vector else joint
+    if not mask_bits(largest >= 1):
+        if mask_bits(largest >= 1 / BOOST):
+            boost = BOOST
+            seats.boosts[seat] += 1
+            for vector in range(width // LANES):
+                cell = row * width + vector * LANES
+                store(seats.rows, cell, load(seats.rows, cell) * BOOST)
+        else:
+            boost = 0.0
+            _pass_over(tables, seats, seat, row, emitted)
+    seats.row_boosts[row] = boost
+
+
+@inlined
+def _pass_over(tables: Tables, seats: Seats, seat: int, row: int, emitted: int) -> None:
+    """Take an event as missing, because it is impossible or too improbable for scaling."""
+    width = row_width(tables)
+    for vector in range(width // LANES):
+        lane = vector * LANES
+        shares = load(seats.ahead, seat * width + lane)
+        store(seats.rows, row * width + lane, shares)
+        is_possible = mask_bits((shares > 0) & (load(tables.emission, emitted + lane) > 0))
+        seats.boosts[seat] += math.nan if is_possible else math.inf
+
+
+@inlined
+def _check_shares(tables: Tables, seats: Seats, active: int) -> None:
+    width = row_width(tables)
+    for seat in range(active):
+        for vector in range(width // LANES):
+            lane = vector * LANES
+            shares = load(seats.ahead, seat * width + lane)
+            if mask_bits((shares > load(tables.exact_zero, lane)) & (shares < LEAST_SHARE)):
+                seats.boosts[seat] = math.nan
+
+
+@inlined
+def _note_surprises(
+    tables: Tables, seats: Seats, active: int, latest: int, step: int, surprises: Floats
+) -> None:
+    for seat in range(active):
+        boost, before = seats.row_boosts[latest + seat], seats.sums[seat]
+        seats.sums[seat] = _row_sum(seats.rows, latest + seat, row_width(tables))
+        odds = max(before * boost / seats.sums[seat], 1.0)
+        surprises[seats.first[seat] + step] = odds if boost else math.inf
+
+
+@inlined
+def _row_sum(rows: Floats, row: int, width: int) -> float:
+    sums = load(rows, row * width)
+    for vector in range(1, width // LANES):
+        sums += load(rows, row * width + vector * LANES)
+    return total(sums)  # type: ignore[no-any-return]

@@ -8,17 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
+from seqframe._data.pool import pooled
 from seqframe._data.sequences import Sequences
 from seqframe._errors import LimitError
-from seqframe._models.backward import Smoothed, smooth_scaled
+from seqframe._models.backward import Smoothed
 from seqframe._models.batches import in_ranges
-from seqframe._models.forward import Filtered, filter_scaled
-from seqframe._models.hmm_tables import NO_FLOATS, Tables, pack, space_for
-from seqframe._models.interleaved import Seats, score_interleaved
-from seqframe._models.log_space import filter_logs, smooth_logs
+from seqframe._models.forward import Filtered
+from seqframe._models.hmm_tables import NO_FLOATS, Tables, pack
+from seqframe._models.passes import event_cost, run_both_ways, run_forward, run_viterbi
 from seqframe._models.probabilities import alphabet_of, check_sums, numbers, shaped
 from seqframe._models.ranking import Ranking, empty_ranking, rank_emissions
-from seqframe._models.viterbi import best_paths
+from seqframe._models.seats import Lineup
+from seqframe._models.viterbi import Decoded
 from seqframe._runtime.arrays import Floats, Int32s
 
 MAX_STATES = 1024
@@ -82,7 +83,7 @@ class HiddenModel:
 
     def surprises(self, sequences: Sequences) -> Floats:
         """Minus the log-probability of each event, given those before it."""
-        surprises = np.empty(len(sequences.codes))
+        surprises = pooled(len(sequences.codes), np.float64)
         self._filter(sequences, surprises, NO_FLOATS)
         return surprises
 
@@ -101,12 +102,11 @@ class HiddenModel:
 
     def decode(self, sequences: Sequences) -> tuple[Int32s, Floats]:
         """The best state of each event, and the log-probability of each path with its events."""
-        paths, totals = np.empty(len(sequences.codes), np.int32), np.empty(sequences.size)
+        paths, totals = pooled(len(sequences.codes), np.int32), np.empty(sequences.size)
 
         def work(start: int, stop: int) -> None:
-            part = sequences.between(start, stop)
-            space = space_for(self.tables, part, keep_rows=True)
-            best_paths(self.logs, part, space, paths, totals[start:stop])
+            lineup = Lineup.of(sequences.between(start, stop))
+            run_viterbi(self.logs, lineup, Decoded(totals[start:stop], paths))
 
         in_ranges(work, sequences, 2 * event_cost(self.states))
         return paths, totals
@@ -116,41 +116,25 @@ class HiddenModel:
 
         The rows of an impossible sequence are zeros.
         """
-        rows, totals = np.zeros(len(sequences.codes) * self.states), np.empty(sequences.size)
+        rows = pooled(len(sequences.codes) * self.states, np.float64)
+        totals = np.empty(sequences.size)
 
         def work(start: int, stop: int) -> None:
-            part = sequences.between(start, stop)
             out = Smoothed(totals[start:stop], rows, NO_FLOATS, NO_FLOATS, NO_FLOATS, NO_FLOATS)
-            space = space_for(self.tables, part, keep_rows=True)
-            smooth_scaled(self.tables, part, space, out)
-            if np.isnan(out.log_likelihoods).any():
-                smooth_logs(self.logs, part, space, out)
+            run_both_ways(self.tables, Lineup.of(sequences.between(start, stop)), out)
 
         in_ranges(work, sequences, 3 * event_cost(self.states))
         return rows, totals
 
     def _filter(self, sequences: Sequences, surprises: Floats, next_states: Floats) -> Floats:
-        totals = np.full(sequences.size, np.nan)
+        totals = np.empty(sequences.size)
 
         def work(start: int, stop: int) -> None:
-            part, scores = sequences.between(start, stop), totals[start:stop]
-            if not (len(surprises) or len(next_states)):
-                score_interleaved(self.tables, part, Seats.of(self.tables), scores)
-                if not np.isnan(scores).any():
-                    return
-            out = Filtered(scores, surprises, next_states[start * self.states :])
-            space = space_for(self.tables, part, keep_rows=False)
-            filter_scaled(self.tables, part, space, out)
-            if np.isnan(scores).any():
-                filter_logs(self.logs, part, space, out)
+            out = Filtered(totals[start:stop], surprises, next_states[start * self.states :])
+            run_forward(self.tables, Lineup.of(sequences.between(start, stop)), out)
 
         in_ranges(work, sequences, event_cost(self.states))
         return totals
-
-
-def event_cost(states: int) -> float:
-    """About how many nanoseconds the forward pass takes for an event."""
-    return 8 + states**2 / 32
 
 
 def check_states(states: int) -> int:

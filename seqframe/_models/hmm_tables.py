@@ -1,10 +1,10 @@
-"""An HMM's probabilities and working memory, laid out for kernels: the states lie in the lanes."""
+"""An HMM's probabilities, laid out for kernels: the states lie in the lanes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._data.sequences import NULL, UNKNOWN, Sequences
+from seqframe._data.sequences import NULL, UNKNOWN
 from seqframe._models.probabilities import logarithm
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import inlined, kernel
@@ -32,9 +32,8 @@ class Tables(NamedTuple):
     reverse: Floats  # its transpose
     emission: Floats  # a row for unseen symbols, one for a missing event, and one for each symbol
     exact_zero: Floats  # 0 for a state whose share is 0 only when it truly is, and otherwise -1
-    # Its length is part of the type, and so a constant: 2 or 8 for a model with at most that many
-    # states, whose kernels then work in registers, and otherwise 0.
-    unrolled: tuple[int, ...]
+    is_sparse: bool  # whether a transition is so rare that a state's share could dwindle away
+    narrow: tuple[int, ...]  # has an item if a row is one vector: see `row_width`
 
     def logarithms(self) -> "Tables":
         start, transition, reverse, emission = (
@@ -44,23 +43,10 @@ class Tables(NamedTuple):
         return self._replace(start=start, transition=transition, reverse=reverse, emission=emission)
 
 
-class Space(NamedTuple):
-    """One thread's working memory."""
-
-    rows: Floats  # a row of states for each event of a sequence, or one that all events share
-    stride: int  # from one event's row to the next: the width, or 0
-    sums: Floats  # of each event's row
-    boosts: Floats  # what each event's row was multiplied by
-    ahead: Floats  # the row that is carried to the next event
-    spare: Floats
-
-
 @inlined
-def loop_sizes(tables: Tables) -> tuple[int, int]:
-    """An even number of states that covers the model's, and the width."""
-    if len(tables.unrolled):
-        return len(tables.unrolled), LANES
-    return tables.states + 1 & -2, tables.width
+def row_width(tables: Tables) -> int:
+    """A tuple's length is part of its type, so a narrow model's kernels have no inner loops."""
+    return LANES if len(tables.narrow) else tables.width
 
 
 def aligned_copy(values: Floats) -> Floats:
@@ -90,10 +76,10 @@ def pack(start: Floats, transition: Floats, emission: Floats, unseen: Floats) ->
         aligned_zeros(width * width),
         padded(emitted, len(emitted)),
         aligned_zeros(width),
-        (0,) * (2 if states <= 2 else LANES if states <= LANES else 0),
+        False,
+        (0,) * (width == LANES),
     )
-    settle(tables)
-    return tables
+    return settled(tables)
 
 
 def unpack(tables: Tables) -> tuple[Floats, Floats, Floats, Floats]:
@@ -106,10 +92,14 @@ def unpack(tables: Tables) -> tuple[Floats, Floats, Floats, Floats]:
     return start[0].copy(), transition[: tables.states].copy(), emission.copy(), emitted[0].copy()
 
 
+def settled(tables: Tables) -> Tables:
+    """With `reverse`, `exact_zero` and `is_sparse` worked out from the other tables."""
+    return tables._replace(is_sparse=_settle(tables))
+
+
 @kernel
-def settle(tables: Tables) -> None:
-    """Fill in `reverse` and `exact_zero` from the other tables."""
-    width, can_vanish = tables.width, False
+def _settle(tables: Tables) -> bool:
+    width, can_vanish, is_sparse = tables.width, False, False
     for table in (tables.start, tables.transition, tables.emission):
         for cell in range(len(table)):
             can_vanish |= (table[cell] > 0) & (table[cell] < LEAST_SHARE**0.5)
@@ -118,14 +108,7 @@ def settle(tables: Tables) -> None:
         for source in range(tables.states):
             chance = tables.transition[source * width + target]
             tables.reverse[target * width + source] = chance
+            is_sparse |= chance < LEAST_SHARE
             if can_vanish and chance > 0:
                 tables.exact_zero[target] = -1.0
-
-
-def space_for(tables: Tables, sequences: Sequences, *, keep_rows: bool) -> Space:
-    longest, width = int(np.diff(sequences.offsets).max(initial=1)), tables.width
-    rows = aligned_zeros(width * (2 + (longest if keep_rows else 1)))
-    ahead, spare = rows[:width], rows[width : 2 * width]
-    return Space(
-        rows[2 * width :], width * keep_rows, np.empty(longest), np.empty(longest), ahead, spare
-    )
+    return is_sparse

@@ -1,16 +1,18 @@
 """The forward and backward passes in logarithms, for the sequences that scaling gave NaN.
 
-They take the logarithms of the tables, cannot underflow, and are many times slower.
+They take the logarithms of the tables and one sequence at a time, cannot underflow, and are many
+times slower.
 """
 
 import math
 
-from seqframe._data.sequences import Sequences
 from seqframe._models.backward import Smoothed
 from seqframe._models.forward import Filtered
-from seqframe._models.hmm_tables import FIRST_SYMBOL, Space, Tables
-from seqframe._runtime.arrays import Floats, Int32s
+from seqframe._models.hmm_tables import Tables
+from seqframe._models.seats import Lineup, Seats, emission_row
+from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import kernel, subroutine
+from seqframe._runtime.watch import Watch, goes_on
 
 _NEGLIGIBLE = -40.0  # a term this far below the largest does not change a sum
 
@@ -30,58 +32,57 @@ def _log_dot(left: Floats, left_at: int, right: Floats, right_at: int, count: in
 
 
 @subroutine
-def _forward(logs: Tables, codes: Int32s, first: int, stop: int, space: Space) -> float:
+def _forward(
+    logs: Tables, lineup: Lineup, sequence: int, seats: Seats, surprises: Floats, watch: Watch
+) -> float:
     """As the scaled pass, but each row is divided by its sum, the chance of its event."""
-    states, ahead, log_likelihood = logs.states, space.ahead, 0.0
+    states, width, ahead, log_likelihood = logs.states, logs.width, seats.ahead, 0.0
     for state in range(states):
         ahead[state] = logs.start[state]
-    for step in range(stop - first):
-        emitted, row = (FIRST_SYMBOL + codes[first + step]) * logs.width, step * space.stride
-        chance = space.sums[step] = _log_dot(ahead, 0, logs.emission, emitted, states)
+    first = lineup.offsets[sequence]
+    for event in range(first, lineup.offsets[sequence + 1]):
+        if not goes_on(watch, 1):
+            return -math.inf
+        emitted, row = emission_row(lineup, event, width), (event - first) * width * seats.keeps
+        chance = _log_dot(ahead, 0, logs.emission, emitted, states)
         log_likelihood += chance
+        if len(surprises):
+            surprises[event] = max(0.0 - chance, 0.0)
         for state in range(states):
             evidence = logs.emission[emitted + state] - chance if chance > -math.inf else 0.0
-            space.rows[row + state] = ahead[state] + evidence
+            seats.rows[row + state] = ahead[state] + evidence
         for state in range(states):
-            ahead[state] = _log_dot(space.rows, row, logs.reverse, state * logs.width, states)
+            ahead[state] = _log_dot(seats.rows, row, logs.reverse, state * width, states)
     return log_likelihood
 
 
 @kernel
-def filter_logs(logs: Tables, sequences: Sequences, space: Space, out: Filtered) -> None:
-    for sequence in range(len(sequences.offsets) - 1):
-        if not math.isnan(out.log_likelihoods[sequence]):
-            continue
-        first, stop = sequences.offsets[sequence], sequences.offsets[sequence + 1]
-        out.log_likelihoods[sequence] = _forward(logs, sequences.codes, first, stop, space)
-        if len(out.surprises):
-            for event in range(first, stop):
-                out.surprises[event] = 0.0 - space.sums[event - first]
-        if len(out.next_states):
-            for state in range(logs.states):
-                out.next_states[sequence * logs.states + state] = math.exp(space.ahead[state])
+def filter_logs(logs: Tables, lineup: Lineup, seats: Seats, out: Filtered, watch: Watch) -> None:
+    for sequence in lineup.order:
+        out.log_likelihoods[sequence] = _forward(
+            logs, lineup, sequence, seats, out.surprises, watch
+        )
+        for state in range(logs.states if len(out.next_states) else 0):
+            out.next_states[sequence * logs.states + state] = math.exp(seats.ahead[state])
 
 
 @kernel
-def smooth_logs(logs: Tables, sequences: Sequences, space: Space, out: Smoothed) -> None:
+def smooth_logs(logs: Tables, lineup: Lineup, seats: Seats, out: Smoothed, watch: Watch) -> None:
     """Going back, each state hands its posterior to the states that it may have come from."""
-    states, width, rows = logs.states, logs.width, space.rows
-    posterior, earlier, counting = space.ahead, space.spare, len(out.weights) > 0
-    for sequence in range(len(sequences.offsets) - 1):
-        if not math.isnan(out.log_likelihoods[sequence]):
-            continue
-        first, stop = sequences.offsets[sequence], sequences.offsets[sequence + 1]
-        out.log_likelihoods[sequence] = _forward(logs, sequences.codes, first, stop, space)
+    states, width, rows = logs.states, logs.width, seats.rows
+    posterior, earlier, counting = seats.ahead, seats.spare, len(out.weights) > 0
+    for sequence in lineup.order:
+        first, stop = lineup.offsets[sequence], lineup.offsets[sequence + 1]
+        out.log_likelihoods[sequence] = _forward(logs, lineup, sequence, seats, rows[:0], watch)
         if out.log_likelihoods[sequence] == -math.inf:
             continue
         weight = out.weights[sequence] if counting else 1.0
         for state in range(states):
             earlier[state] = weight * math.exp(rows[(stop - first - 1) * width + state])
         for event in range(stop - 1, first - 1, -1):
-            emitted, row = (
-                (FIRST_SYMBOL + sequences.codes[event]) * width,
-                (event - first - 1) * width,
-            )
+            if not goes_on(watch, 1):
+                return
+            emitted, row = emission_row(lineup, event, width), (event - first - 1) * width
             for state in range(states):
                 posterior[state], earlier[state] = earlier[state], 0.0
             for state in range(states):

@@ -1,86 +1,113 @@
-"""A row of states times a square table, which is most of an HMM's work.
+"""Rows of states times a table, which is most of an HMM's work.
 
-With few states, the row and the table stay in registers: a share that went through memory would
-hold up the next event for as long as the whole product takes.
+Eight rows at a time make eight sums that do not wait for each other. Fewer go one by one, with the
+terms in the same order, so no bit of a row depends on its company.
 """
 
-from typing import Any, TypeAlias
+import math
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numba import types
 
-from seqframe._models.hmm_tables import LANES, Tables, loop_sizes
+from seqframe._models.hmm_tables import LANES, Tables, row_width
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import inlined
-from seqframe._runtime.lanes import load, multiply_add, splat, store
-from seqframe._runtime.machine import intrinsic
+from seqframe._runtime.lanes import load, maximum, multiply_add, splat, store
 
 Vector: TypeAlias = Any
-Table: TypeAlias = tuple[Floats, tuple[Vector, ...]]  # with its first vectors already loaded
+
+_TILE = 8
 
 
-@intrinsic
-def _lane(_: Any, lanes: Any, index: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.extract_element(*arguments)
+class _Left(NamedTuple):
+    """A matrix in a flat array."""
 
-    return lanes.dtype(lanes, types.intp), generate
-
-
-@inlined
-def held(table: Floats) -> Table:
-    low = load(table, 0), load(table, LANES), load(table, 2 * LANES), load(table, 3 * LANES)
-    rest = table[4 * LANES :]
-    high = load(rest, 0), load(rest, LANES), load(rest, 2 * LANES), load(rest, 3 * LANES)
-    return table, low + high
+    cells: Floats
+    at: int
+    rows: int
+    row_stride: int
+    columns: int
+    column_stride: int
 
 
 @inlined
 def multiply(
-    tables: Tables, row: Floats, at: int, head: Vector, table: Table, out: Floats, to: int
+    tables: Tables, rows: Floats, at: int, count: int, table: Floats, out: Floats
 ) -> Vector:
-    """`out[to:] = row[at:] @ table`. `head` is the row's first vector, as the result is out's."""
-    (states, width), (cells, rows) = loop_sizes(tables), table
-    if not len(tables.unrolled):
-        _in_memory(row, at, cells, states, width, out, to)
-        return load(out, to)
-    product = _pair(head, 0, rows[0], rows[1])
-    if states > 2:
-        product += _pair(head, 2, rows[2], rows[3])
-        product += _pair(head, 4, rows[4], rows[5]) + _pair(head, 6, rows[6], rows[7])
-    store(out, to, product)
-    return product
+    """`out = rows[at:] @ table`, for `count` rows. Gives the head: the first vector of `out`."""
+    width = row_width(tables)
+    return _product(
+        _Left(rows, at, count, width, tables.states, 1), table, width, out, False, False
+    )
 
 
 @inlined
-def _pair(shares: Vector, state: int, row: Vector, next_row: Vector) -> Vector:
-    return multiply_add(next_row, _lane(shares, state + 1), row * _lane(shares, state))
+def best_routes(logs: Tables, rows: Floats, count: int, out: Floats) -> Vector:
+    """As `multiply` by the transitions, in logarithms and with the largest term for the sum."""
+    width = row_width(logs)
+    return _product(
+        _Left(rows, 0, count, width, logs.states, 1), logs.transition, width, out, False, True
+    )
 
 
 @inlined
-def _in_memory(
-    vector: Floats, at: int, matrix: Floats, states: int, width: int, out: Floats, to: int
+def add_outer_products(
+    tables: Tables, rows: Floats, at: int, count: int, others: Floats, out: Floats
 ) -> None:
-    """In independent sums, so that none waits for another."""
-    zero, column = splat(0.0, np.float64), 0
-    while column + 4 * LANES <= width:
-        first = second = third = fourth = zero
-        for state in range(states):
-            share, cell = vector[at + state], state * width + column
-            first = multiply_add(load(matrix, cell), share, first)
-            second = multiply_add(load(matrix, cell + LANES), share, second)
-            third = multiply_add(load(matrix, cell + 2 * LANES), share, third)
-            fourth = multiply_add(load(matrix, cell + 3 * LANES), share, fourth)
-        store(out, to + column, first)
-        store(out, to + column + LANES, second)
-        store(out, to + column + 2 * LANES, third)
-        store(out, to + column + 3 * LANES, fourth)
-        column += 4 * LANES
-    while column < width:
-        even = odd = zero
-        for pair in range(states >> 1):
-            cell = 2 * pair * width + column
-            even = multiply_add(load(matrix, cell), vector[at + 2 * pair], even)
-            odd = multiply_add(load(matrix, cell + width), vector[at + 2 * pair + 1], odd)
-        store(out, to + column, even + odd)
-        column += LANES
+    """`out += rows[at:].T @ others`, for `count` rows of each."""
+    width = row_width(tables)
+    _product(_Left(rows, at, tables.states, 1, count, width), others, width, out, True, False)
+
+
+@inlined
+def vector_at(out: Floats, cell: int, head: Vector) -> Vector:
+    """Of a product. A lone sequence's next step would wait for its head to go through memory."""
+    return load(out, cell) if cell else head
+
+
+@inlined
+def _product(left: _Left, right: Floats, width: int, out: Floats, adds: bool, best: bool) -> Vector:
+    nothing, row = splat(-math.inf if best else 0.0, np.float64), 0
+    while row + _TILE <= left.rows:
+        for vector in range(width // LANES):
+            lane = vector * LANES
+            low = high = (nothing, nothing, nothing, nothing)
+            for column in range(left.columns):
+                factors = load(right, column * width + lane)
+                low = _four_terms(low, left, row, column, factors, best)
+                high = _four_terms(high, left, row + 4, column, factors, best)
+            for place, finished in enumerate(low + high):
+                _put(out, (row + place) * width + lane, finished, adds)
+        row += _TILE
+    sums = nothing
+    while row < left.rows:
+        for vector in range(width // LANES):
+            lane, sums = vector * LANES, nothing
+            for column in range(left.columns):
+                sums = _term(sums, left, row, column, load(right, column * width + lane), best)
+            _put(out, row * width + lane, sums, adds)
+        row += 1
+    return sums if row * width == LANES else load(out, 0)
+
+
+@inlined
+def _four_terms(
+    sums: tuple[Vector, ...], left: _Left, row: int, column: int, factors: Vector, best: bool
+) -> tuple[Vector, Vector, Vector, Vector]:
+    return (
+        _term(sums[0], left, row, column, factors, best),
+        _term(sums[1], left, row + 1, column, factors, best),
+        _term(sums[2], left, row + 2, column, factors, best),
+        _term(sums[3], left, row + 3, column, factors, best),
+    )
+
+
+@inlined
+def _term(sums: Vector, left: _Left, row: int, column: int, factors: Vector, best: bool) -> Vector:
+    share = left.cells[left.at + row * left.row_stride + column * left.column_stride]
+    return maximum(factors + share, sums) if best else multiply_add(factors, share, sums)
+
+
+@inlined
+def _put(out: Floats, at: int, sums: Vector, adds: bool) -> None:
+    store(out, at, sums + load(out, at) if adds else sums)

@@ -76,6 +76,7 @@ AS_PEOPLE_SAVE_IT = {
     .replace("2024-02-01", "February 1, 2024")
     .replace("2024-01-13", "JAN 13, 2024")
     .replace("2024-01-02", "Jan 2, 2024"),
+    "fractions": CLEAN.replace("09:00:00", "09:00:00.000").replace("10:00:00", "10:00:00.0"),
     "clocks of every kind": CLEAN.replace("09:00:00", "9:00 AM").replace(" 10:00:00", "T10:00"),
     "space after commas": CLEAN.replace("user_id,ts,page", "user_id, ts, page"),
     "header in another case": CLEAN.replace("user_id,ts,page", "User ID, TS ,Page"),
@@ -140,7 +141,7 @@ def test_numbers_sort_as_numbers():
 def test_offsets_and_nanoseconds_count():
     early, late = read_times("2024-01-01T09:30:00Z", "2024-01-01T10:00:00+02:00")
     assert late - early == dt.timedelta(minutes=90)
-    assert read_times("2024-01-01 09:30:00.5 UTC") == [dt.datetime(2024, 1, 1, 9, 30, 0, 500_000)]
+    assert read_times("2024-01-01 09:30:00.5 UTC") == [late + dt.timedelta(seconds=0.5)]
     text = "user_id,ts,page\n1,2024-01-01 00:00:00.000000002,a\n1,2024-01-01 00:00:00.000000001,b\n"
     assert [event for _, event in read_csv(text)["1"]] == ["b", "a"]
 
@@ -154,6 +155,7 @@ def test_offsets_and_nanoseconds_count():
         ["1", "NA"],
         [*["1"] * 20_000, "1.5"],
         ["2024-01-01", "2024-02-30"],
+        ["13/01/2024", "14/01/24"],
         ["13/01/2024", "01/14/2024"],
         ["2024-01-01 10:00:00", "2024-01-01 10:00:00+02:00"],
     ],

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import product
 from typing import Literal
 
 import polars as pl
@@ -10,10 +11,17 @@ from seqframe._cli import text_columns
 from seqframe._cli.text_columns import Parser, casting_to, number_type, parsed
 from seqframe._errors import SeqframeError
 
+TimeUnit = Literal["ns", "us"]
+
 # Three fields, each a number or the name of a month, and what separates them.
 _DATE = r"^([0-9]{1,4}|[A-Za-z]{3,9})([-/. ]+)([0-9]{1,2}|[A-Za-z]{3,9})([-/., ]+)([0-9]{1,4})"
-_CLOCKS = ["%H:%M:%S", "%H:%M:%S%.f", "%H:%M:%S,%3f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"]
-_OFFSET = r":.*(Z|[+-][0-9:]{2,5})$"
+# Fixed widths come first: Polars reads them several times faster than %.f or %#z.
+_CLOCKS = [
+    *("%H:%M:%S", "%H:%M:%S.%3f", "%H:%M:%S.%6f", "%H:%M:%S%.f", "%H:%M:%S,%3f", "%H:%M"),
+    *("%I:%M:%S%.f %p", "%I:%M %p"),
+]
+_ZONES = ["Z", " UTC", "%#z"]
+_HAS_ZONE = r":.*(Z|UTC|[+-][0-9:]{2,5})$"
 _NANOSECONDS = r"\.[0-9]{6}0*[1-9]"
 _NUMBER_FORMATS = {"integer": pl.Int64, "float": pl.Float64}
 _MICROSECONDS_IN = {"seconds": 1_000_000, "milliseconds": 1_000, "microseconds": 1}
@@ -43,7 +51,7 @@ def _parser_of(time_format: str) -> Parser:
             f"--time-format is {time_format!r}, but it must be a pattern such as '%d/%m/%Y %H:%M', "
             f"or one of {', '.join([*_NUMBER_FORMATS, *_MICROSECONDS_IN])}."
         )
-    return lambda texts: texts.str.to_datetime(time_format, strict=False)
+    return partial(_datetimes, time_format, None, None)
 
 
 def _since_1970(microseconds: int, texts: pl.Series) -> pl.Series:
@@ -62,16 +70,26 @@ def _sampled_parsers(frame: pl.LazyFrame, name: str) -> list[Parser]:
     if not (fields := re.match(_DATE + "(, | |T|:|)", first)):
         raise SeqframeError(_unreadable(first))
     date = _date_format(frame, name, fields)
-    zone = " UTC" if first.endswith(" UTC") else "%#z" if re.search(_OFFSET, first) else ""
+    has_zone = bool(re.search(_HAS_ZONE, first))
     gaps = dict.fromkeys([fields[6] or " ", " ", "T"])
-    formats = [date + gap + clock + zone for gap in gaps for clock in _CLOCKS] + [date] * (not zone)
-    unit: Literal["ns", "us"] = "ns" if sample.str.contains(_NANOSECONDS).any() else "us"
+    formats = [
+        date + "".join(rest) for rest in product(gaps, _CLOCKS, _ZONES if has_zone else [""])
+    ]
+    unit: TimeUnit = "ns" if sample.str.contains(_NANOSECONDS).any() else "us"
+    parsers = [
+        partial(_datetimes, form, unit, "UTC" if has_zone else None)
+        for form in (formats if has_zone else [*formats, date])
+    ]
+    likeliest = next((parse for parse in parsers if not parse(sample.head(10)).has_nulls()), None)
+    return sorted(parsers, key=lambda parse: parse is not likeliest)
 
-    def parse(form: str, texts: pl.Series) -> pl.Series:
-        return texts.str.to_datetime(form, time_unit=unit, strict=False, cache=False)
 
-    formats.sort(key=lambda form: parse(form, sample.head(10)).null_count())  # likeliest first
-    return [partial(parse, form) for form in formats]
+def _datetimes(form: str, unit: TimeUnit | None, zone: str | None, texts: pl.Series) -> pl.Series:
+    """Polars would read 24 as the year 24 where a format has %Y. Here that is null."""
+    times = texts.str.to_datetime(form, time_unit=unit, time_zone=zone, strict=False, cache=False)
+    if "%Y" in form and (times.bottom_k(1).dt.year() < 100).any():
+        return times.set((times.dt.year() < 100) & ~texts.str.contains("00[0-9]{2}"), None)
+    return times
 
 
 def _date_format(frame: pl.LazyFrame, name: str, fields: re.Match[str]) -> str:

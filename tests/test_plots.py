@@ -82,7 +82,7 @@ def test_patterns_take_rules_contrasts_and_variants():
     assert "100.0% in class True, 0.0% in the rest" in texts_of(plot.patterns(contrasts))
     variants = texts_of(plot.patterns(table.variants(), max_rows=1))
     assert variants[:6] == ["a", "→", "b", "→", "c", "40.0%"]
-    assert "The first 1 of 4 patterns, with their share of the sequences" in variants
+    assert "The first 1 of 4 variants, with their share of the sequences" in variants
 
 
 def test_a_long_pattern_says_how_much_is_left_out():

@@ -65,13 +65,14 @@ def at(channel: Any, field: str) -> Any:
 
 def heatmap(cells: Sequence[Row], sources: Sequence[str], targets: Sequence[str]) -> alt.LayerChart:
     """The `probability` of going `from` each source `to` each target."""
-    plain: dict[str, Any] = {"ticks": False, "domain": False, "labelExpr": SHORT_LABEL}
+    plain: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 5}
+    plain |= {"labelExpr": SHORT_LABEL, "labelLimit": 300}
     angle = -45 if any(len(target) > 5 for target in targets) else 0
     base = chart_of(cells).encode(
         alt.X("to:N", scale=alt.Scale(domain=targets)).axis(
-            orient="top", labelAngle=angle, labelLimit=300, **plain
+            orient="top", labelAngle=angle, **plain
         ),
-        alt.Y("from:N", scale=alt.Scale(domain=sources)).axis(labelLimit=300, **plain),
+        alt.Y("from:N", scale=alt.Scale(domain=sources)).axis(**plain),
     )
     tips = [alt.Tooltip("from:N"), alt.Tooltip("to:N"), alt.Tooltip("probability:Q", format=".2%")]
     shade = alt.Scale(domain=[0, 1], range=["#f1f6fb", "#08458a"], interpolate="lab")

@@ -17,6 +17,8 @@ _ROW_PIXELS = 24
 _BAR_PIXELS = 220
 _ARROW_PIXELS = 16
 _WIDEST_PATTERN = 760
+# What a row is, in a result that has this column.
+_NOUNS = {"confidence": "rule", "p_value": "contrast", "variant": "variant", "kgram": "k-gram"}
 
 
 def patterns(frame: Any, *, max_rows: int = 20) -> alt.LayerChart:
@@ -67,7 +69,7 @@ def patterns(frame: Any, *, max_rows: int = 20) -> alt.LayerChart:
     ]
     chart = canvas(layers, left + _BAR_PIXELS, _ROW_PIXELS * max(len(shown), 1))
     part = f"The first {len(shown):,} of " if len(shown) < result.height else ""
-    noun = "rule" if "confidence" in result.columns else "pattern"
+    noun = next((_NOUNS[name] for name in result.columns if name in _NOUNS), "pattern")
     subtitle = f"{part}{counted(result.height, noun)}, with their share of the sequences"
     return finished(chart, f"{noun.capitalize()}s", subtitle)
 

@@ -42,7 +42,7 @@ def test_max_distance_gives_null_beyond_it(engine, metric):
         assert found == [distance if distance <= limit else None for distance in distances]
 
 
-@pytest.mark.parametrize("metric", ["levenshtein", "osa", "indel"])
+@pytest.mark.parametrize("metric", ["levenshtein", "osa", "damerau", "indel"])
 def test_very_long_pairs_on_both_sides_of_the_trial_band(metric):
     draw, versions = random.Random(0), []
     events = draw.choices("abc", k=4000)
@@ -69,7 +69,7 @@ def test_similarity_and_lcs_equal_rapidfuzz(engine):
 
 
 @pytest.mark.parametrize("alphabet", ["unicode", "integers"])
-@pytest.mark.parametrize("metric", ["levenshtein", "osa", "indel", "hamming"])
+@pytest.mark.parametrize("metric", PEERS)
 def test_applying_the_operations_gives_the_target(engine, alphabet, metric):
     pairs, data = sample(alphabet, 250)
     found, first = (
@@ -93,9 +93,19 @@ def test_operations_with_nulls_and_a_constant(engine):
     assert engine.select("edit_operations", data, "a", "a") == [None, [], []]
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        ("ca", "abc", [("insert", 1, 1), ("transpose", 0, 0)]),
+        ("abc", "ca", [("transpose", 0, 0), ("delete", 1, 1)]),
+    ],
+)
+def test_a_transposition_with_an_event_between_its_halves(a, b, expected):
+    edits = pl.select(sf.edit_operations(pl.lit(a), pl.lit(b), metric="damerau")).item()
+    assert [tuple(edit.values())[:3] for edit in edits] == expected
+
+
 def test_operations_refuse_what_they_cannot_give(engine):
-    with engine.raises("`metric` must be one of 'levenshtein', 'osa', 'indel', 'hamming'"):
-        engine.select("edit_operations", {"a": ["x"]}, "a", "a", metric="damerau")
     with engine.raises("too long to align"):
         engine.select("edit_operations", {"a": ["x" * 400_000]}, "a", "a")
 

@@ -55,7 +55,7 @@ def test_long_and_similar_sequences_whose_bands_are_narrow(metric):
 
 
 @pytest.mark.skipif(not has_wide_vectors(), reason="the other tests already run without AVX-512")
-def test_a_block_gives_the_same_distances_in_parts():
+def test_narrower_blocks_give_the_same_distances():
     test = f"{__file__}::test_long_and_similar_sequences_whose_bands_are_narrow[levenshtein]"
     narrow = os.environ | {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "-avx512f"}
     subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=narrow, check=True)
@@ -73,6 +73,18 @@ def test_a_few_sequences_far_longer_than_the_rest(count, options):
     for k, limit in [(2, None), (None, 500)]:
         found = table.nearest_neighbors(k=k, max_distance=limit, **options)
         assert found.rows() == nearest(square.tolist(), k, limit, skip_self=True)
+
+
+@pytest.mark.parametrize("metric", PEERS)
+def test_several_blocks_and_turns_of_queries(metric):
+    draw = random.Random(1)
+    sequences = [draw.choices("abcd", k=70)]
+    for _ in range(700):
+        sequences.append(mutated(draw, draw.choice(sequences[-9:]), "abcd")[:90] or ["a"])
+    texts = list(map("".join, sequences))
+    expected = cdist(texts[::10], texts, scorer=PEERS[metric].distance)
+    square = table_of(sequences).distance_matrix(metric=metric).to_numpy()
+    assert np.array_equal(square[::10], expected)
 
 
 def test_the_square_comes_in_any_type_that_holds_it():

@@ -1,17 +1,18 @@
 """The edits that turn one sequence into another.
 
 A pass down the table keeps only the edge above each strip. The way back computes each strip again
-and reads the path off its columns, so a table takes 3 bits for every 64 cells.
+and reads the path off its columns, so a table takes 5 bits for every 64 cells.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._distance.bit_columns import EDGE_WORDS, HAMMING, INDEL
-from seqframe._distance.bit_pairs import WORD_BITS, edge_words, reset_edge, run_strip, strip_of
-from seqframe._distance.edits import COMPARING, edit_distances
-from seqframe._distance.pairs import Pairs, common_ends, measure, spans
+from seqframe._distance.bit_columns import EDGE_WORDS, WORD_BITS
+from seqframe._distance.bit_pairs import edge_words, reset_edge, run_strip, strip_of
+from seqframe._distance.edit_kinds import HAMMING, INDEL
+from seqframe._distance.edits import edit_distances
+from seqframe._distance.pairs import COMPARING, Pairs, common_ends, measure, spans
 from seqframe._errors import LimitError
 from seqframe._runtime.arrays import Bytes, Int64s, Numbers, UInt64s, offsets_of
 from seqframe._runtime.compile import inlined, kernel
@@ -32,7 +33,6 @@ class Alignments(NamedTuple):
 
 
 def align(pairs: Pairs, metric: int) -> Alignments:
-    """For any metric but Damerau's."""
     heights, widths = pairs.lengths()
     if metric == HAMMING or not pairs.size:
         heights = widths = np.zeros(1, np.int64)
@@ -68,12 +68,31 @@ def _step_back(
     edit: int, i: int, j: int, skipped: int, at: int, edits: Alignments
 ) -> tuple[int, int, int]:
     """Write an edit before `at`. Returns the cell that it starts from, and the new `at`."""
-    size = 2 if edit == TRANSPOSE else 1
-    i, j = i - size * (edit != INSERT), j - size * (edit != DELETE)
+    i, j = i - (edit != INSERT), j - (edit != DELETE)
     if edit != _KEEP:
         at -= 1
         edits.operations[at], edits.left[at], edits.right[at] = edit, skipped + i, skipped + j
     return i, j, at
+
+
+@inlined
+def _transpose_back(
+    left: Numbers, i: int, right: Numbers, j: int, skipped: int, at: int, edits: Alignments
+) -> tuple[int, int, int]:
+    """As `_step_back`, for a transposition and the events that lie between its halves.
+
+    Edits apply from the last to the first, so deletions follow it and insertions precede it.
+    """
+    last_left, last_right, i, j = left[i - 1], right[j - 1], i - 1, j - 1
+    while left[i - 1] != last_right:
+        i, j, at = _step_back(DELETE, i, j, skipped, at, edits)
+    inserted = 0
+    while right[j - inserted - 1] != last_left:
+        inserted += 1
+    _, _, at = _step_back(TRANSPOSE, i, j - inserted, skipped, at, edits)
+    for _ in range(inserted):
+        i, j, at = _step_back(INSERT, i, j, skipped, at, edits)
+    return i - 1, j - 1, at
 
 
 @inlined
@@ -114,8 +133,10 @@ def _align(
                 return
             while turn >= strips - 1 and i > top and j:
                 equal = codes[left + i - 1] == codes[right + j - 1]
-                i, j, at = _step_back(
-                    _last_edit(metric, trace, i, j, equal), i, j, prefix, at, edits
-                )
+                edit = _last_edit(metric, trace, i, j, equal)
+                if edit == TRANSPOSE:
+                    i, j, at = _transpose_back(codes[left:], i, codes[right:], j, prefix, at, edits)
+                else:
+                    i, j, at = _step_back(edit, i, j, prefix, at, edits)
         while i or j:
             i, j, at = _step_back(DELETE if i else INSERT, i, j, prefix, at, edits)

@@ -10,23 +10,22 @@ import numpy as np
 
 from seqframe._distance.bit_columns import (
     EDGE_WORDS,
-    INDEL,
-    LEVENSHTEIN,
-    OSA,
+    WORD_BITS,
     Column,
     Word,
     first_column,
     next_column,
     top_edge,
 )
-from seqframe._distance.pairs import Pairs, differing_parts, longer_first
+from seqframe._distance.edit_kinds import DAMERAU, INDEL, LEVENSHTEIN, OSA
+from seqframe._distance.pairs import Pairs, common_ends, longer_first, spans
+from seqframe._distance.panels import Panel, span
 from seqframe._runtime.arrays import Int64s, Numbers, UInt64s
 from seqframe._runtime.compile import inlined, kernel, subroutine
 from seqframe._runtime.lanes import convert, load_like, mask_bits, splat, store, where
 from seqframe._runtime.machine import count_ones
 from seqframe._runtime.watch import Watch, goes_on
 
-WORD_BITS = 64
 _LANES = 16
 _WORTH_A_TRIAL, _TRIAL_SHARE = 2048, 128
 # The scratch of `short_distances`, in rows of lanes: the matches of each column, then these.
@@ -59,7 +58,7 @@ def _run_lanes(metric: int, width: int, scratch: UInt64s) -> None:
     rises, falls = column[0], column[1]
     for at in range(width):
         matches = load_like(scratch, at * _LANES, zero)
-        column, _ = next_column(metric, column, matches, top_edge(zero), WORD_BITS - 1)
+        column, _ = next_column(metric, column, matches, top_edge(zero))
         rises, falls = where(widths > at, column[0], rises), where(widths > at, column[1], falls)
     store(scratch, _RISES * _LANES, rises)
     store(scratch, _FALLS * _LANES, falls)
@@ -75,11 +74,11 @@ def short_distances(pairs: Pairs, metric: int, scratch: UInt64s, distances: Int6
     for first in range(0, pairs.size, _LANES):
         count, width = min(_LANES, pairs.size - first), 0
         for lane in range(count):
-            _, m, _, n = longer_first(pairs, first + lane)
+            _, m, _, n = longer_first(*spans(pairs, first + lane))
             scratch[_WIDTHS * _LANES + lane] = n
             width, longest = max(width, n if m <= WORD_BITS else 0), max(longest, m)
         for lane in range(count):
-            longer, _, shorter, _ = longer_first(pairs, first + lane)
+            longer, _, shorter, _ = longer_first(*spans(pairs, first + lane))
             strip = strip_of(pairs.codes, longer)
             for at in range(width):
                 scratch[at * _LANES + lane] = mask_bits(strip == pairs.codes[shorter + at])
@@ -88,7 +87,7 @@ def short_distances(pairs: Pairs, metric: int, scratch: UInt64s, distances: Int6
         else:
             _run_lanes(metric, width, scratch)
         for lane in range(count):
-            _, m, _, n = longer_first(pairs, first + lane)
+            _, m, _, n = longer_first(*spans(pairs, first + lane))
             rises = _ones_among(scratch[_RISES * _LANES + lane], min(m, WORD_BITS))
             falls = _ones_among(scratch[_FALLS * _LANES + lane], min(m, WORD_BITS))
             distances[first + lane] = n + rises - falls
@@ -97,8 +96,9 @@ def short_distances(pairs: Pairs, metric: int, scratch: UInt64s, distances: Int6
 
 @inlined
 def reset_edge(edge: UInt64s, columns: int) -> None:
-    for at in range(0, EDGE_WORDS * (columns // WORD_BITS + 1), EDGE_WORDS):
-        edge[at], edge[at + 1], edge[at + 2] = top_edge(np.uint64(0))
+    """Make it a `top_edge`."""
+    for at in range(EDGE_WORDS * (columns // WORD_BITS + 1)):
+        edge[at] = 0
 
 
 @inlined
@@ -112,10 +112,10 @@ def run_strip(
     column = first_column(np.uint64(0))
     for first in range(start, len(events), WORD_BITS):
         at, count = EDGE_WORDS * (first // WORD_BITS), min(WORD_BITS, len(events) - first)
-        queue = edge[at], edge[at + 1], edge[at + 2]
+        queue = edge[at], edge[at + 1], edge[at + 2], edge[at + 3], edge[at + 4]
         for event in range(first, first + count):
             matches = mask_bits(strip == events[event])
-            column, queue = next_column(metric, column, matches, queue, WORD_BITS - 1)
+            column, queue = next_column(metric, column, matches, queue)
             if trace is not None:
                 trace[event, 0], trace[event, 1], trace[event, 2] = column[:3]
         for word in range(EDGE_WORDS):
@@ -139,12 +139,15 @@ def _within_band(
         start = max(top - (m - n) - margin, 0) & -WORD_BITS
         stop = min(n, top + 2 * WORD_BITS - 1 + margin & -WORD_BITS)
         strip, events = strip_of(down, top), across[:stop]
+        # With the metric as a constant, the loops hold no branch on it.
         if metric == LEVENSHTEIN:
             column = run_strip(LEVENSHTEIN, strip, events, start, edge, None)
         elif metric == INDEL:
             column = run_strip(INDEL, strip, events, start, edge, None)
-        else:
+        elif metric == OSA:
             column = run_strip(OSA, strip, events, start, edge, None)
+        else:
+            column = run_strip(DAMERAU, strip, events, start, edge, None)
         height = min(WORD_BITS, m - top)
         distance += _ones_among(column[0], height) - _ones_among(column[1], height)
         if not goes_on(watch, height * (stop - start)):
@@ -152,39 +155,68 @@ def _within_band(
     return distance
 
 
+@subroutine
+def _long_distance(
+    metric: int,
+    codes: Numbers,
+    pair: tuple[int, int, int, int],
+    limit: int,
+    edge: UInt64s,
+    watch: Watch,
+) -> int:
+    """Of the `spans` of a pair, strip by strip. Past `limit`, any greater value; -1 if stopped.
+
+    A very long pair first tries a narrow band, which either holds the answer or bounds it.
+    """
+    longer, m, shorter, n = longer_first(*pair)
+    prefix, suffix = common_ends(codes, longer, m, shorter, n)
+    m, n = m - prefix - suffix, n - prefix - suffix
+    distance = m + n if metric == INDEL else m
+    if m - n > limit or n == 0:
+        return distance
+    down, across = codes[longer + prefix :], codes[shorter + prefix : shorter + prefix + n]
+    bound = min(distance, limit)
+    if n > _WORTH_A_TRIAL + m - n:
+        bound = min(m - n + n // _TRIAL_SHARE, bound)
+    while True:
+        distance = _within_band(metric, down, m, across, bound, edge, watch)
+        if distance <= bound or bound == limit:
+            return distance
+        bound = min(distance, limit)
+
+
 @kernel
 def long_distances(
     pairs: Pairs, metric: int, limit: int, edge: UInt64s, watch: Watch, distances: Int64s
 ) -> None:
-    """The pairs that `short_distances` leaves, strip by strip. Past `limit`, any greater value.
-
-    A very long pair first tries a narrow band, which either holds the answer or bounds it.
-    """
+    """The pairs that `short_distances` leaves."""
     for row in range(pairs.size):
-        if longer_first(pairs, row)[1] <= WORD_BITS:
-            continue
-        longer, m, shorter, n = differing_parts(pairs, row)
-        distance = m + n if metric == INDEL else m
-        if m - n <= limit and n:
-            down, across = pairs.codes[longer:], pairs.codes[shorter : shorter + n]
-            bound = min(distance, limit)
-            if n > _WORTH_A_TRIAL + m - n:
-                bound = min(m - n + n // _TRIAL_SHARE, bound)
-            while True:
-                distance = _within_band(metric, down, m, across, bound, edge, watch)
-                if distance <= bound or bound == limit:
-                    break
-                bound = min(distance, limit)
+        pair = spans(pairs, row)
+        if max(pair[1], pair[3]) > WORD_BITS:
+            distances[row] = _long_distance(metric, pairs.codes, pair, limit, edge, watch)
+            if distances[row] < 0:
+                return
+
+
+@kernel
+def fill_pair_by_pair(
+    metric: int, panel: Panel, codes: Numbers, edge: UInt64s, watch: Watch
+) -> None:
+    """`codes` are the panel's, as from `loadable_codes`."""
+    for query in range(len(panel.queries)):
+        for target in range(panel.start, panel.stop):
+            pair = span(panel, panel.queries[query]) + span(panel, target)
+            distance = _long_distance(metric, codes, pair, panel.limit, edge, watch)
             if distance < 0:
                 return
-        distances[row] = distance
+            panel.distances[query, target - panel.start] = distance
 
 
 @kernel
 def hamming_distances(pairs: Pairs, limit: int, distances: Int64s) -> None:
     """Positions that differ, which include those that only the longer sequence has."""
     for row in range(pairs.size):
-        longer, m, shorter, n = longer_first(pairs, row)
+        longer, m, shorter, n = longer_first(*spans(pairs, row))
         distance, at = m - n, 0
         while at < n and distance <= limit:
             differ = strip_of(pairs.codes, longer + at) != strip_of(pairs.codes, shorter + at)

@@ -1,306 +1,222 @@
-"""Bit-parallel distances from each query to 64 targets at once.
+"""Edit distances from each query to blocks of targets, a strip of their tables at a time.
 
-A strip is 32 rows of each target's table. Its match table has a row only for the symbols that occur
-in the strip, so it stays in the cache whatever the alphabet, and every query runs through it before
-the next strip is built. Tables of several strips are computed only in a band around the diagonal,
-as wide as the distances so far have needed; the few that need more are computed again.
+A target is padded at its start, so that all tables of a query end in one cell. Tables of several
+strips are computed only in a band, which holds every path that can reach that cell within a bound
+(Ukkonen, 1985). Cells outside are taken to rise, which overstates only distances past the bound.
+The bound is what the distances so far have needed; the few that need more are computed again.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._data.sequences import UNKNOWN
-from seqframe._distance.bands import (
-    EDGE_SIZE,
+from seqframe._data.pool import pooled
+from seqframe._distance.bit_slices import (
+    PASS_ROWS,
     STRIP_ROWS,
-    Block,
-    Words,
-    edge_size,
-    full_band,
-    next_start,
-    next_stop,
+    Edge,
+    Strip,
+    add_steps,
+    build_strip,
+    clear_strip,
+    cross_diagonal,
+    cross_strip,
+    start_edge,
 )
-from seqframe._distance.bit_columns import (
-    HAMMING,
-    INDEL,
-    LEVENSHTEIN,
-    OSA,
-    Column,
-    Word,
-    first_column,
-    next_column,
-    top_edge,
-)
-from seqframe._distance.panels import BLOCK, Panel, cell, span, target_span
-from seqframe._runtime.arrays import Floats, Int32s, Int64s
+from seqframe._distance.edit_kinds import DAMERAU, HAMMING, INDEL, LEVENSHTEIN, OSA
+from seqframe._distance.panels import BLOCK, GREATEST_COUNT, Panel, span, target_span
+from seqframe._runtime.arrays import Int32s, Int64s
 from seqframe._runtime.compile import inlined, kernel, subroutine
-from seqframe._runtime.lanes import (
-    VECTOR_BYTES,
-    convert,
-    load_like,
-    mask_bits,
-    maximum,
-    ones_per_lane,
-    splat,
-    store,
-)
-from seqframe._runtime.processor import has_wide_vectors
-from seqframe._runtime.scratch import aligned, aligned_zeros
 from seqframe._runtime.watch import Watch, goes_on
 
-_CACHED_CHUNKS = 1024  # of 32 events
-_FIRST_REACH, _REACH_MARGIN = 1 / 16, 1.01
-# A column with its edge must fit in the registers, so a block of several strips may go in parts.
-# A part has as many lanes as a vector of this type.
-_PART_TYPE = np.uint8 if has_wide_vectors() else np.uint32
-_PART = VECTOR_BYTES // np.dtype(_PART_TYPE).itemsize
+_BANDED_TURN_EVENTS, _TURN_EVENTS = 1 << 15, 1 << 20
+_TURN_QUERIES = 1 << 10
+# A reach is a distance over the longer one's length, in these units.
+_WHOLE_LENGTH = 1 << 20
+_FIRST_REACH, _REACH_MARGIN = _WHOLE_LENGTH // 16, 1.02
+_LEAST_TRIM = 4  # columns
 
 
-class Strip(NamedTuple):
-    """Between strips, `slots` and `matches` hold zeros."""
+class Workspace(NamedTuple):
+    """Queries take turns, so that the edges of those under way stay in the cache."""
 
-    slots: Int32s  # each symbol's row of `matches`; row 0 is for those that do not occur
-    matches: Words  # [slot, lane]: the rows of the strip that hold the symbol
-    filled: Words  # for each lane, the rows that its target reaches
-    lengths: Int32s
-    edges: Words
-    bands: Int64s  # where each query's band started and ended in the strip above
-    reach: Floats  # one item: the greatest distance so far, over the longer one's length
+    strip: Strip
+    edge: Edge  # those of a turn's queries, end to end
+    lengths: Int32s  # of each lane's target
+    paddings: Int32s  # the rows above it
+    bands: Int64s  # for each query of a turn, the columns that its band lies between
+    lefts: Int32s  # for each query and lane, the cell at the band's left end, less its row
+    reaches: Int64s  # the one that bands are made for, and the greatest of any exact distance
 
     @classmethod
-    def empty(cls, slots: Int32s, longest: int) -> "Strip":
-        rows = min(len(slots), STRIP_ROWS * BLOCK) + 1
-        matches = aligned_zeros(rows, BLOCK, dtype=np.uint32)
-        edges = aligned(np.uint32, (_CACHED_CHUNKS + longest // STRIP_ROWS + 1) * EDGE_SIZE)
-        filled, lengths = aligned(np.uint32, BLOCK), aligned(np.int32, BLOCK)
+    def empty(cls, symbols: int, longest: int) -> "Workspace":
         return cls(
-            slots,
-            matches,
-            filled,
-            lengths,
-            edges,
-            np.empty((_CACHED_CHUNKS, 2), np.int64),
-            np.array([_FIRST_REACH]),
+            Strip.empty(symbols),
+            Edge.empty(_BANDED_TURN_EVENTS + longest),
+            np.empty(BLOCK, np.int32),
+            np.empty(BLOCK, np.int32),
+            np.empty((_TURN_QUERIES, 2), np.int64),
+            pooled(_TURN_QUERIES * BLOCK, np.int32).reshape(-1, BLOCK),
+            np.array([_FIRST_REACH, 0]),
         )
 
 
-@inlined
-def _zero() -> Word:
-    return convert(splat(0, np.uint8), np.uint32)
-
-
-@inlined
-def _matches(strip: Strip, code: int, lane: int, like: Word) -> Word:
-    return load_like(strip.matches, strip.slots[code - UNKNOWN] * BLOCK + lane, like)
+class _Block(NamedTuple):
+    first: int  # target
+    height: int  # of its tables, in whole passes
+    padding: int  # the most that a lane has
+    is_banded: bool
 
 
 @subroutine
-def _build(panel: Panel, first: int, top: int, strip: Strip) -> int:
-    """Returns the number of slots in use."""
-    used = 0
+def _lay_out_block(metric: int, panel: Panel, first: int, work: Workspace) -> _Block:
+    longest, padding = 1, 0
     for lane in range(BLOCK):
-        start, length = target_span(panel, first + lane)
-        rows = max(0, min(STRIP_ROWS, length - top))
-        strip.filled[lane] = (1 << rows) - 1
-        for row in range(rows):
-            symbol = panel.codes[start + top + row] - UNKNOWN
-            is_new = strip.slots[symbol] == 0
-            used += is_new
-            slot = strip.slots[symbol] + used * is_new
-            strip.slots[symbol] = slot
-            strip.matches[slot, lane] |= 1 << row
-    return used
+        work.lengths[lane] = target_span(panel, first + lane)[1]
+        longest = max(longest, work.lengths[lane])
+    height = (longest + PASS_ROWS - 1) // PASS_ROWS * PASS_ROWS
+    for lane in range(BLOCK):
+        work.paddings[lane] = 0 if metric == HAMMING else height - work.lengths[lane]
+        padding = max(padding, work.paddings[lane])
+    return _Block(first, height, padding, height > STRIP_ROWS and metric != HAMMING)
+
+
+@inlined
+def _next_turn(panel: Panel, block: _Block, start: int) -> range:
+    stop, events, most = start, 0, _BANDED_TURN_EVENTS if block.is_banded else _TURN_EVENTS
+    while stop < min(len(panel.queries), start + _TURN_QUERIES) and events < most:
+        events += span(panel, panel.queries[stop])[1]
+        stop += 1
+    return range(start, stop)
+
+
+@inlined
+def _longer(length: int, width: int) -> np.int32:
+    return max(np.int32(length), np.int32(width), np.int32(1))
 
 
 @subroutine
-def _clear(panel: Panel, first: int, top: int, used: int, strip: Strip) -> None:
-    for slot in range(1, used + 1):
-        store(strip.matches, slot * BLOCK, _zero())
+def _least_excess(values: Int32s, lengths: Int32s, width: int, reach: int, limit: int) -> int:
+    """How far the values are past their lanes' bounds, at the least."""
+    least, share = np.int32(GREATEST_COUNT), reach / _WHOLE_LENGTH
     for lane in range(BLOCK):
-        start, length = target_span(panel, first + lane)
-        for row in range(top, min(top + STRIP_ROWS, length)):
-            strip.slots[panel.codes[start + row] - UNKNOWN] = 0
+        bound = min(np.int32(share * _longer(lengths[lane], width)), np.int32(limit))
+        least = min(least, np.int32(values[lane] - bound))
+    return int(least)
 
 
 @inlined
-def _only_strip(metric: int, events: Int32s, strip: Strip) -> Column:
-    column, edge = first_column(_zero()), top_edge(_zero())
-    for code in events:
-        matches = _matches(strip, code, 0, _zero())
-        column, _ = next_column(metric, column, matches, edge, STRIP_ROWS - 1)
-    return column
+def _move_band(
+    metric: int,
+    panel: Panel,
+    block: _Block,
+    top: int,
+    width: int,
+    distances: Int32s,
+    turn: int,
+    place: int,
+    work: Workspace,
+) -> tuple[int, int]:
+    """The columns that a query's band lies between in the strip from `top`.
+
+    A path from a cell costs that cell, and an edit for each diagonal between it and the last cell.
+    Each column nearer to that diagonal saves 2 at most, and a diagonal that is past the bound in
+    one row is so in all below.
+    """
+    band, lefts, reach = work.bands[turn], work.lefts[turn], work.reaches[0]
+    if top == 0:
+        band[0] = band[1] = 0
+        for lane in range(BLOCK):
+            lefts[lane] = -work.paddings[lane]
+    start, known = band[0], band[1]
+    goal = width - block.height + top  # the column in which that diagonal crosses row `top`
+
+    excess = _least_excess(distances, work.lengths, width, reach, panel.limit)
+    excess += (known - width) + (known - goal)
+    stop = min(max(max(known - (excess - 1) // 2, goal) + STRIP_ROWS, known), width)
+    start_edge(metric, work.edge, place + known, place + stop)
+
+    while top >= block.padding:
+        excess = _least_excess(lefts, work.lengths, width, reach, panel.limit) + top + goal - start
+        columns = min((excess - 1) // 2, goal - start, STRIP_ROWS)
+        if columns < _LEAST_TRIM:
+            break
+        add_steps(work.edge.steps, place + start, columns, lefts)
+        start += columns
+    band[0], band[1] = start, stop
+    return start, stop
 
 
-@inlined
-def _bound(width: int, block: Block, strip: Strip) -> int:
-    """The greatest distance that a query's band is made for."""
-    return int(strip.reach[0] * max(block.longest, width)) + 1
-
-
-@inlined
-def _one_of_strips(
-    metric: int, events: Int32s, strip: Strip, band: tuple[int, int, int], place: int, lane: int
-) -> Column:
-    """For the part from `lane`. The strip above left `band[2]` columns of edge at `place`."""
-    zero, edges = convert(splat(0, _PART_TYPE), np.uint32), strip.edges
-    column = first_column(zero)
-    for first in range(band[0] & -STRIP_ROWS, band[1], STRIP_ROWS):
-        (falls, holds, swaps), at = top_edge(zero), place + edge_size(first) + lane
-        if first < band[2]:
-            falls = load_like(edges, at, zero)
-            if metric != INDEL:
-                holds = load_like(edges, at + BLOCK, zero)
-            if metric == OSA:
-                swaps = load_like(edges, at + 2 * BLOCK, zero)
-        skipped, count = max(band[0] - first, 0), min(STRIP_ROWS, band[1] - first)
-        edge = falls << skipped, holds << skipped, swaps << skipped
-        for event in range(first + skipped, first + count):
-            matches = _matches(strip, events[event], lane, zero)
-            column, edge = next_column(metric, column, matches, edge, STRIP_ROWS - 1)
-        store(edges, at, edge[0] << STRIP_ROWS - count)
-        if metric != INDEL:
-            store(edges, at + BLOCK, edge[1] << STRIP_ROWS - count)
-        if metric == OSA:
-            store(edges, at + 2 * BLOCK, edge[2] << STRIP_ROWS - count)
-    return column
-
-
-@inlined
-def _on_diagonal(events: Int32s, strip: Strip, top: int) -> Column:
-    """For Hamming's distance, which falls by one wherever the events at a position are equal."""
-    equal = zero = _zero()
-    for row in range(min(STRIP_ROWS, len(events) - top)):
-        equal |= _matches(strip, events[top + row], 0, zero) & 1 << row
-    return zero, equal, zero, zero
-
-
-@inlined
-def _run_queries(
-    metric: int, panel: Panel, queries: range, block: Block, top: int, strip: Strip
+@subroutine
+def _run_strip(
+    metric: int, panel: Panel, queries: range, block: _Block, top: int, work: Workspace
 ) -> None:
     """After each strip, a distance is that of the query to the target's rows so far."""
-    zero, edge = _zero(), 0
+    strip, edge, place, rows = work.strip, work.edge, 0, min(STRIP_ROWS, block.height - top)
     for query in queries:
-        start, length = span(panel, panel.queries[query])
-        events, at = panel.codes[start : start + length], cell(panel, query, block.first)
-        before = load_like(panel.distances, at, zero) if top else convert(zero, np.int32) + length
+        first, width = span(panel, panel.queries[query])
+        distances = panel.distances[query, block.first - panel.start :]
         if metric == HAMMING:
-            if not top:
-                before = maximum(before, load_like(strip.lengths, 0, zero))
-            store(panel.distances, at, before + _change(_on_diagonal(events, strip, top), strip, 0))
-        elif block.longest <= STRIP_ROWS:
-            column = _only_strip(metric, events, strip)
-            store(panel.distances, at, before + _change(column, strip, 0))
+            for lane in range(0 if top else BLOCK):
+                distances[lane] = max(work.lengths[lane], np.int32(width))
+            events = panel.codes[first + top : first + min(top + rows, width)]
+            cross_diagonal(strip, events)
+            add_steps(strip.side, 0, len(events), distances)
+            continue
+        for lane in range(0 if top else BLOCK):
+            distances[lane] = width
+        if block.is_banded:
+            turn = query - queries.start
+            start, stop = _move_band(metric, panel, block, top, width, distances, turn, place, work)
         else:
-            bound = min(_bound(length, block, strip), panel.limit)
-            (first, stop), known, turn = (
-                full_band(length, block, bound, top),
-                0,
-                query - queries.start,
-            )
-            if top:
-                above = strip.bands[turn, 0], strip.bands[turn, 1]
-                known, lengths = above[1], load_like(strip.lengths, 0, zero)
-                narrowest = full_band(length, block, 0, top)
-                slack = lengths - before + (bound - top)
-                trimmed = next_start(metric, slack, strip.edges, edge, above)
-                first = max(first, min(trimmed, narrowest[0]))
-                trimmed = next_stop(before, lengths, length, bound, top - STRIP_ROWS, known)
-                stop = min(stop, max(trimmed, narrowest[1]))
-            strip.bands[turn, 0], strip.bands[turn, 1] = first, stop
-            store(panel.distances, at, before)
-            for lane in range(0, BLOCK, _PART):
-                part = _one_of_strips(metric, events, strip, (first, stop, known), edge, lane)
-                change = _change(part, strip, lane)
-                store(
-                    panel.distances,
-                    at + lane,
-                    load_like(panel.distances, at + lane, change) + change,
-                )
-            edge += edge_size(length)
-
-
-@inlined
-def _change(column: Column, strip: Strip, lane: int) -> Word:
-    """From the top of a strip's last column to the target's last row in it."""
-    filled = load_like(strip.filled, lane, column[0])
-    return convert(ones_per_lane(column[0] & filled) - ones_per_lane(column[1] & filled), np.int32)
+            start, stop = 0, width
+            start_edge(metric, edge, start, stop)
+        events = panel.codes[first + start : first + stop]
+        # With the metric as a constant, the loops hold no branch on it.
+        if metric == LEVENSHTEIN:
+            cross_strip(LEVENSHTEIN, strip, rows, events, edge, place + start)
+        elif metric == INDEL:
+            cross_strip(INDEL, strip, rows, events, edge, place + start)
+        elif metric == OSA:
+            cross_strip(OSA, strip, rows, events, edge, place + start)
+        else:
+            cross_strip(DAMERAU, strip, rows, events, edge, place + start)
+        add_steps(strip.side, 0, rows, distances)
+        place += width * block.is_banded
 
 
 @subroutine
-def _measure_block(panel: Panel, first: int, strip: Strip) -> Block:
-    shortest = longest = span(panel, first)[1]
-    for lane in range(BLOCK):
-        length = strip.lengths[lane] = target_span(panel, first + lane)[1]
-        shortest, longest = min(shortest, length), max(longest, length)
-    return Block(first, shortest, longest)
+def _adjust_reach(panel: Panel, queries: range, block: _Block, work: Workspace) -> bool:
+    """Whether the distances are within their bounds, and so exact.
 
-
-@subroutine
-def _end_of_turn(panel: Panel, query: int) -> int:
-    """Queries take turns, so that the edges of those under way stay in the cache."""
-    size = 0
-    while query < len(panel.queries) and size < _CACHED_CHUNKS * EDGE_SIZE:
-        size += edge_size(max(span(panel, panel.queries[query])[1], 1))
-        query += 1
-    return query
-
-
-@subroutine
-def _widen_bands(panel: Panel, queries: range, block: Block, strip: Strip) -> bool:
-    """Whether a distance came out past its band's bound, and so may be too great.
-
-    It is still the cost of some path, so the bands are widened to hold it, for good.
+    One that is not is still the cost of some path, so a reach that holds it is enough next time.
     """
-    reach = strip.reach[0]
+    needed = np.int32(0)
     for query in queries:
-        length = span(panel, panel.queries[query])[1]
-        bound, at = _bound(length, block, strip), cell(panel, query, block.first)
-        if bound < panel.limit and mask_bits(load_like(panel.distances, at, _zero()) > bound):
-            for lane in range(BLOCK):
-                distance = panel.distances[query, block.first - panel.start + lane]
-                reach = max(reach, _REACH_MARGIN * distance / max(block.longest, length))
-    widened, strip.reach[0] = reach > strip.reach[0], reach
-    return bool(widened)
+        width = span(panel, panel.queries[query])[1]
+        distances = panel.distances[query, block.first - panel.start :]
+        for lane in range(min(BLOCK, panel.stop - block.first)):
+            distance = min(distances[lane], np.int32(panel.limit))
+            share = distance / _longer(work.lengths[lane], width)
+            needed = max(needed, np.int32(share * _WHOLE_LENGTH + 1))
+    is_exact = needed <= work.reaches[0]
+    if is_exact:
+        work.reaches[1] = max(work.reaches[1], needed)
+    work.reaches[0] = max(work.reaches[1], needed) * _REACH_MARGIN
+    return bool(is_exact)
 
 
-@inlined
-def _fill(metric: int, panel: Panel, strip: Strip, watch: Watch) -> None:
+@kernel
+def fill_panel(metric: int, panel: Panel, work: Workspace, watch: Watch) -> None:
     for first in range(panel.start, panel.stop, BLOCK):
-        block, start = _measure_block(panel, first, strip), 0
-        is_banded = block.longest > STRIP_ROWS and metric != HAMMING
-        while start < len(panel.queries):
-            stop = _end_of_turn(panel, start) if is_banded else len(panel.queries)
-            for top in range(0, max(block.longest, 1), STRIP_ROWS):
-                used = _build(panel, first, top, strip)
-                _run_queries(metric, panel, range(start, stop), block, top, strip)
-                _clear(panel, first, top, used, strip)
+        block = _lay_out_block(metric, panel, first, work)
+        queries = _next_turn(panel, block, 0)
+        while len(queries):
+            for top in range(0, block.height, STRIP_ROWS):
+                used = build_strip(panel, first, top, work.paddings, work.strip)
+                _run_strip(metric, panel, queries, block, top, work)
+                clear_strip(work.strip, used)
                 if not goes_on(watch, 0):
                     return
-            if not (is_banded and _widen_bands(panel, range(start, stop), block, strip)):
-                start = stop
-
-
-# A kernel for each metric, so that the loops hold no branch on it and only one is compiled.
-@kernel
-def _levenshtein(panel: Panel, strip: Strip, watch: Watch) -> None:
-    _fill(LEVENSHTEIN, panel, strip, watch)
-
-
-@kernel
-def _osa(panel: Panel, strip: Strip, watch: Watch) -> None:
-    _fill(OSA, panel, strip, watch)
-
-
-@kernel
-def _indel(panel: Panel, strip: Strip, watch: Watch) -> None:
-    _fill(INDEL, panel, strip, watch)
-
-
-@kernel
-def _hamming(panel: Panel, strip: Strip, watch: Watch) -> None:
-    _fill(HAMMING, panel, strip, watch)
-
-
-FILL_PANEL = {LEVENSHTEIN: _levenshtein, OSA: _osa, INDEL: _indel, HAMMING: _hamming}
+            if not block.is_banded or _adjust_reach(panel, queries, block, work):
+                queries = _next_turn(panel, block, queries.stop)

@@ -11,14 +11,13 @@ from seqframe._data.distinct import distinct_sequences, take_sequences
 from seqframe._data.kgrams import KGramIndex
 from seqframe._data.sequences import UNKNOWN, Sequences
 from seqframe._distance.panels import (
-    BLOCK,
     Compare,
     Panel,
     Request,
     cell,
     longest_of,
-    slot_per_symbol,
     span,
+    symbols_of,
 )
 from seqframe._runtime.arrays import Floats, Int32s, offsets_of
 from seqframe._runtime.compile import kernel, subroutine
@@ -26,7 +25,7 @@ from seqframe._runtime.lanes import load_like, splat, store
 from seqframe._runtime.scratch import aligned_zeros, per_thread
 from seqframe._runtime.watch import Watch, goes_on
 
-_SLOTS = 4096
+_SLOTS, _LANES = 4096, 64
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ class CosineMetric:
     def comparer(self, sequences: Sequences) -> Compare:
         grams = self._grams(sequences)
         squares = np.empty(grams.size)
-        _squared_norms(grams, slot_per_symbol(grams), squares)
-        slots = per_thread(lambda: slot_per_symbol(grams))
-        counts = per_thread(lambda: aligned_zeros(_SLOTS, BLOCK, dtype=np.float64))
+        _squared_norms(grams, np.zeros(symbols_of(grams), np.int32), squares)
+        slots = per_thread(lambda: np.zeros(symbols_of(grams), np.int32))
+        counts = per_thread(lambda: aligned_zeros(_SLOTS, _LANES, dtype=np.float64))
 
         def compare(request: Request, watch: Watch) -> Panel:
             panel = Panel.of(grams, request, self.dtype)
@@ -86,7 +85,7 @@ def _add_products(panel: Panel, first: int, is_first: bool, slots: Int32s, count
         for event in range(start, start + length):
             slot = slots[panel.codes[event] - UNKNOWN]
             if slot:
-                products += load_like(counts, slot * BLOCK, lanes)
+                products += load_like(counts, slot * _LANES, lanes)
         store(panel.distances, at, products)
 
 
@@ -96,8 +95,8 @@ def _fill_panel(panel: Panel, squares: Floats, slots: Int32s, counts: Floats, wa
 
     A query adds up the row of each of its k-grams. Row 0 stays zero.
     """
-    for first in range(panel.start, panel.stop, BLOCK):
-        count = min(BLOCK, panel.stop - first)
+    for first in range(panel.start, panel.stop, _LANES):
+        count = min(_LANES, panel.stop - first)
         event, lane = panel.offsets[first], 0
         while event < panel.offsets[first + count]:
             start, used = event, 0
@@ -111,7 +110,7 @@ def _fill_panel(panel: Panel, squares: Floats, slots: Int32s, counts: Floats, wa
                 event += 1
             _add_products(panel, first, start == panel.offsets[first], slots, counts)
             for slot in range(1, used + 1):
-                store(counts, slot * BLOCK, load_like(counts, 0, splat(0, np.uint8)))
+                store(counts, slot * _LANES, load_like(counts, 0, splat(0, np.uint8)))
             for counted in range(start, event):
                 slots[panel.codes[counted] - UNKNOWN] = 0
             if not goes_on(watch, 0):

@@ -1,60 +1,37 @@
 """The distances that count edits: row by row, and for all pairs."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from seqframe._data.sequences import Sequences
-from seqframe._distance.bit_columns import DAMERAU, HAMMING, INDEL, LEVENSHTEIN, OSA
 from seqframe._distance.bit_pairs import (
     edge_words,
+    fill_pair_by_pair,
     hamming_distances,
     long_distances,
     short_distances,
     short_scratch,
 )
-from seqframe._distance.bit_panels import FILL_PANEL, Strip
-from seqframe._distance.damerau import Tables, damerau_distances, fill_damerau_panel
-from seqframe._distance.pairs import Pairs, measure
-from seqframe._distance.panels import (
-    Compare,
-    Panel,
-    Request,
-    longest_of,
-    slot_per_symbol,
-)
+from seqframe._distance.bit_panels import Workspace, fill_panel
+from seqframe._distance.edit_kinds import HAMMING, LEVENSHTEIN
+from seqframe._distance.pairs import COMPARING, Pairs, loadable_codes, measure
+from seqframe._distance.panels import Compare, Panel, Request, longest_of, symbols_of
 from seqframe._runtime.arrays import Int64s
 from seqframe._runtime.scratch import per_thread
 from seqframe._runtime.watch import Watch, watched
 
-EDIT_METRICS = {
-    "levenshtein": LEVENSHTEIN,
-    "osa": OSA,
-    "damerau": DAMERAU,
-    "indel": INDEL,
-    "hamming": HAMMING,
-}
 NO_LIMIT = 1 << 60
-COMPARING = "Comparing sequences"
+# A block costs the same however few targets it holds. Long ones this few are quicker one by one.
+_FEW_TARGETS, _LONG_TARGET = 24, 64
 
 
 def edit_distances(pairs: Pairs, metric: int, limit: int = NO_LIMIT) -> Int64s:
     """The distance of each pair, or some greater value where it is past `limit`."""
     distances = np.empty(pairs.size, np.int64)
-    if not pairs.size:
-        return distances
     if metric == HAMMING:
         hamming_distances(pairs, limit, distances)
-    elif metric == DAMERAU:
-        longest, cells = measure(pairs)
-        widths = np.minimum(*pairs.lengths())
-        order = np.argsort(np.maximum(*pairs.lengths()))
-        tables = Tables.up_to(longest, int(widths.max()))
-        watched(
-            COMPARING,
-            cells,
-            lambda watch: damerau_distances(pairs, order, limit, tables, watch, distances),
-        )
     elif not short_distances(pairs, metric, short_scratch(), distances):
         longest, cells = measure(pairs)
         edge = np.empty(edge_words(longest), np.uint64)
@@ -75,16 +52,18 @@ class EditMetric:
     gap_cost = 1.0
 
     def comparer(self, sequences: Sequences) -> Compare:
-        longest = longest_of(sequences)
-        tables = per_thread(lambda: Tables.up_to(longest, longest))
-        strip = per_thread(lambda: Strip.empty(slot_per_symbol(sequences), longest))
+        longest, symbols = longest_of(sequences), symbols_of(sequences)
+        workspace = per_thread(lambda: Workspace.empty(symbols, longest))
+        codes = cache(lambda: loadable_codes([sequences.codes], symbols))
 
         def compare(request: Request, watch: Watch) -> Panel:
-            panel = Panel.of(sequences, request, self.dtype)
-            if self.code == DAMERAU:
-                fill_damerau_panel(panel, tables(), watch)
+            panel, targets = Panel.of(sequences, request, self.dtype), request.stop - request.start
+            is_long = longest_of(sequences.between(request.start, request.stop)) > _LONG_TARGET
+            if targets <= _FEW_TARGETS and is_long and self.code != HAMMING:
+                edge = np.empty(edge_words(longest), np.uint64)
+                fill_pair_by_pair(self.code, panel, codes(), edge, watch)
             else:
-                FILL_PANEL[self.code](panel, strip(), watch)
+                fill_panel(self.code, panel, workspace(), watch)
             return panel
 
         return compare

@@ -8,25 +8,35 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from seqframe._data.sequences import Sequences
-from seqframe._distance.edits import COMPARING
+from seqframe._distance.pairs import COMPARING
 from seqframe._distance.panels import (
     BLOCK,
     Metric,
+    Panel,
     Request,
     distinct_by_length,
     longest_of,
 )
 from seqframe._errors import InputTypeError
-from seqframe._runtime.arrays import Int32s, Numbers
+from seqframe._runtime.arrays import Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.lanes import VECTOR_BYTES
 from seqframe._runtime.machine import opaque, prefetch
 from seqframe._runtime.memory import check_fits
 from seqframe._runtime.scratch import aligned
-from seqframe._runtime.threads import run_ranges, run_tasks, split_evenly
+from seqframe._runtime.threads import (
+    run_ranges,
+    run_tasks,
+    split_by_cost,
+    split_evenly,
+    thread_count,
+)
 from seqframe._runtime.watch import Watch, count_done, watched
 
-_QUERIES_PER_PANEL = 4096
+_SQUARE = 64
+# A query costs its events and a few more. Each panel first prepares its targets, so few are best.
+_QUERY_COST, _LEAST_PANEL_COST, _GREATEST_PANEL_COST = 128, 1 << 12, 1 << 18
+_PANELS_PER_THREAD = 6
 _LANES_WORTH_FILLING = 16
 _ROWS_AHEAD = 8
 _REMEDY = "Use `nearest_neighbors`, which keeps only the closest, or take a sample of the keys."
@@ -69,43 +79,52 @@ def distance_matrix(sequences: Sequences, metric: Metric) -> Matrix:
         dtype = np.min_scalar_type(2 * longest_of(distinct.sequences))
     _check_room(sequences.size, square_bytes + size**2 * dtype.itemsize)
     # Rows are an odd number of blocks apart, or those of a block would compete for one cache set.
-    distances = aligned(dtype, size, (-(-size // BLOCK) | 1) * BLOCK)
+    distances = aligned(dtype, size, (-(-size // _SQUARE) | 1) * _SQUARE)
     cells = len(distinct.sequences.codes) ** 2 / (2 if metric.is_symmetric else 1)
     watched(COMPARING, cells, partial(_fill, distinct.sequences, metric, distances))
+    np.fill_diagonal(distances, 0)
     return Matrix(distances, distinct.inverse, metric.dtype)
 
 
 def _fill(sequences: Sequences, metric: Metric, distances: Numbers, watch: Watch) -> None:
-    """The longer of two is the target, except for the few that would leave most lanes idle."""
-    size, offsets, mirror = sequences.size, sequences.offsets, metric.is_symmetric
-    compare = metric.comparer(sequences)
+    offsets, mirror, compare = sequences.offsets, metric.is_symmetric, metric.comparer(sequences)
+
+    def fill(task: tuple[range, range]) -> None:
+        rows, columns = task
+        request = Request(np.arange(rows.start, rows.stop), columns.start, columns.stop)
+        _scatter(compare(request, watch), mirror, distances)
+        events = [offsets[side.stop] - offsets[side.start] for side in task]
+        count_done(watch, events[0] * events[1])
+
+    run_tasks(fill, _plan_panels(offsets, mirror))
+
+
+def _plan_panels(offsets: Int64s, mirror: bool) -> list[tuple[range, range]]:
+    """Rows and columns, the dearest first.
+
+    The longer of two is the target, except for the few that would leave most lanes idle. Blocks are
+    counted from the longest target, so that only the shortest may leave one part empty.
+    """
+    size = len(offsets) - 1
     regular = _first_outsized(np.diff(offsets)) if mirror else size
-
-    def panel(first: int, last: int, start: int, stop: int) -> Numbers:
-        found = compare(Request(np.arange(first, last), start, stop), watch)
-        count_done(watch, (offsets[last] - offsets[first]) * (offsets[stop] - offsets[start]))
-        return found.distances
-
-    def fill_block(start: int) -> None:
-        stop = min(start + BLOCK, regular)
-        rows = stop if mirror else size
-        for first, last in pairwise([*range(0, rows, _QUERIES_PER_PANEL), rows]):
-            _scatter(panel(first, last, start, stop), first, start, mirror, distances)
-
-    def fill_outsized(row: int) -> None:
-        distances[row, row] = 0
-        for start, stop in ((0, regular), (regular, row)):
-            found = panel(row, row + 1, start, stop)[0, : stop - start]
-            distances[row, start:stop] = distances[start:stop, row] = found
-
-    run_tasks(fill_block, range(0, regular, BLOCK)[::-1])
-    run_tasks(fill_outsized, range(regular, size)[::-1])
+    panels = [
+        (range(row, row + 1), columns)
+        for row in range(regular, size)[::-1]
+        for columns in (range(regular, row), range(regular))
+    ]
+    costs, stops = offsets + _QUERY_COST * np.arange(size + 1), range(regular, 0, -BLOCK)
+    share = costs[regular:0:-BLOCK].sum() / (_PANELS_PER_THREAD * thread_count())
+    cost = float(np.clip(share, _LEAST_PANEL_COST, _GREATEST_PANEL_COST))
+    for stop in stops:
+        bounds = split_by_cost(costs[: (stop if mirror else size) + 1], grain=cost, most=cost)
+        panels += [(range(*rows), range(max(stop - BLOCK, 0), stop)) for rows in pairwise(bounds)]
+    return panels
 
 
 def _first_outsized(lengths: Numbers) -> int:
     """Of ascending lengths, the first that is far past most of the last block's."""
     usual = lengths[-_LANES_WORTH_FILLING] if len(lengths) >= _LANES_WORTH_FILLING else 0
-    return int(lengths.searchsorted(2 * usual + BLOCK, side="right"))
+    return int(lengths.searchsorted(2 * usual + _SQUARE, side="right"))
 
 
 def _check_room(sequences: int, size: int) -> None:
@@ -114,26 +133,25 @@ def _check_room(sequences: int, size: int) -> None:
 
 @inlined
 def _prefetch_block(distances: Numbers, start: int) -> None:
-    for at in range(0, BLOCK, VECTOR_BYTES // distances.itemsize):
+    for at in range(0, _SQUARE, VECTOR_BYTES // distances.itemsize):
         prefetch(distances, start + at)
 
 
 @kernel
-def _scatter(panel: Numbers, first: int, start: int, mirror: bool, distances: Numbers) -> None:
-    """Copy a block's panel to the rows from `first`, and its mirror image, a square at a time."""
-    targets = min(BLOCK, len(distances) - start)
-    for top in range(0, len(panel), BLOCK):
-        square = panel[top : top + BLOCK]
-        for query in range(len(square)):
-            row = distances[first + top + query]
-            _prefetch_block(row, _ROWS_AHEAD * len(row) + start)
-            for target in range(BLOCK):
-                row[start + target] = square[query, target]
+def _scatter(panel: Panel, mirror: bool, distances: Numbers) -> None:
+    """Copy the panel of a range of queries into place, and its mirror image a square at a time."""
+    first, targets = panel.queries[0], panel.stop - panel.start
+    for top in range(0, len(panel.queries), _SQUARE):
+        found = panel.distances[top : top + _SQUARE]
+        for query in range(len(found)):
+            row = distances[first + top + query, panel.start :]
+            for target in range(targets):
+                row[target] = found[query, target]
         for target in range(targets if mirror else 0):
-            row = distances[start + target]
-            _prefetch_block(row, _ROWS_AHEAD * len(row) + first + top)
-            for query in range(len(square)):
-                row[first + top + query] = square[opaque(query), target]
+            row = distances[panel.start + target, first + top :]
+            _prefetch_block(row, _ROWS_AHEAD * distances.shape[1])
+            for query in range(len(found)):
+                row[query] = found[opaque(query), target]
 
 
 @kernel
@@ -145,7 +163,7 @@ def _expand(distinct: Numbers, rows: Int32s, columns: Int32s, square: Numbers) -
             distinct[rows[min(row + 1, len(rows) - 1)]],
             square[row],
         )
-        for start in range(0, len(columns), BLOCK):
-            _prefetch_block(coming, min(start, len(coming) - BLOCK))
-            for column in range(start, min(start + BLOCK, len(columns))):
+        for start in range(0, len(columns), _SQUARE):
+            _prefetch_block(coming, min(start, len(coming) - _SQUARE))
+            for column in range(start, min(start + _SQUARE, len(columns))):
                 target[column] = source[opaque(columns[column])]

@@ -4,7 +4,7 @@ Distinct queries of about one length meet the distinct targets a panel at a time
 first. A query sits out every panel whose lengths alone put it beyond its worst neighbour so far.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ import numpy as np
 from seqframe._data.distinct import join_sequences
 from seqframe._data.sequences import Sequences
 from seqframe._distance.panels import (
-    BLOCK,
     GREATEST_COUNT,
     Metric,
     Panel,
     Request,
     distinct_by_length,
+    whole_blocks,
 )
 from seqframe._runtime.arrays import NO_INT64S, Floats, Int64s, Numbers, expand_runs, offsets_of
 from seqframe._runtime.compile import inlined, kernel
@@ -29,10 +29,13 @@ from seqframe._runtime.threads import run_tasks, split_by_cost
 from seqframe._runtime.watch import Watch, count_done, watched
 
 _QUERIES_PER_TILE = 1024
+_TILE_EVENTS = 1 << 13  # the fewest that pay for preparing the targets once more
 _PANEL_CELLS = 1 << 18
 _WIDEST_PANEL = 1 << 13
 _BYTES_PER_NEIGHBOR = 96  # at the peak, with the columns of the result
 _NOBODY = 2**62
+_LANES = 64
+_SHORT = 32  # events
 
 
 class Neighbors(NamedTuple):
@@ -107,17 +110,14 @@ class _Search:
         compared = self.queries.sequences
         if targets is not None:
             compared = join_sequences(compared, others.sequences)
-        self._members = _Members(
-            compared.size - others.sequences.size,
-            offsets_of(others.weights),
-            np.argsort(others.inverse, kind="stable"),
-        )
-        self._offsets, self._lengths = compared.offsets, np.diff(compared.offsets)
-        # A panel ends where lengths double, so that a few very long targets can be sat out.
-        magnitudes = np.frexp(self._lengths[self._members.first :] // BLOCK)[1]
-        self._jumps = self._members.first + 1 + np.flatnonzero(np.diff(magnitudes))
-        self._compared, self._dtype = compared, metric.dtype
+        first = compared.size - others.sequences.size
+        by_target = np.argsort(others.inverse, kind="stable")
+        self._members = _Members(first, offsets_of(others.weights), by_target)
+        self._compared, self._lengths = compared, np.diff(compared.offsets)
+        self._target_kinds = first + _bounds_of_kinds(self._lengths[first:])
+        self._target_events = len(others.sequences.codes)
         self._compare, self._gap_cost = metric.comparer(compared), metric.gap_cost
+        self._dtype = metric.dtype
         self._limit = min(limit, GREATEST_COUNT) if metric.dtype is np.int32 else limit
         self._available = available_bytes()
         self._found = 0
@@ -129,24 +129,29 @@ class _Search:
         if k is not None:
             k = min(k, len(self._members.targets))
             self._check_room(k * len(self.queries.inverse))
-        costs = self._offsets[: size + 1] + np.arange(size + 1)
-        bounds = sorted({*split_by_cost(costs, grain=1 << 10), *range(0, size, _QUERIES_PER_TILE)})
-        tiles = [np.arange(start, stop) for start, stop in pairwise(bounds)]
 
         def search(tile: Int64s, watch: Watch) -> tuple[Int64s, Int64s, Floats]:
             return self._within(tile, watch) if k is None else self._nearest(tile, k, watch)
 
+        longest_first = self._tiles()[::-1]
         parts = watched(
             "Finding neighbours",
-            int(self._offsets[size]) * self._target_events,
-            lambda watch: run_tasks(lambda tile: search(tile, watch), tiles[::-1])[::-1],
+            len(self.queries.sequences.codes) * self._target_events,
+            lambda watch: run_tasks(lambda tile: search(tile, watch), longest_first),
         )
-        counts, targets, distances = map(np.concatenate, zip(*parts, strict=True))
+        counts, targets, distances = map(np.concatenate, zip(*parts[::-1], strict=True))
         return Neighbors(offsets_of(counts), targets, distances)
 
-    @property
-    def _target_events(self) -> int:
-        return int(self._offsets[-1] - self._offsets[self._members.first])
+    def _tiles(self) -> list[Int64s]:
+        """Ranges of queries of one kind, in ascending order."""
+        offsets = self.queries.sequences.offsets
+        costs, bounds = offsets + np.arange(len(offsets)), [0]
+        for start, stop in pairwise(_bounds_of_kinds(np.diff(offsets))):
+            bounds += [
+                start + at for at in split_by_cost(costs[start : stop + 1], _TILE_EVENTS)[1:]
+            ]
+        cuts = _cut(bounds, _QUERIES_PER_TILE)
+        return [np.arange(start, stop) for start, stop in pairwise(cuts)]
 
     def _nearest(self, tile: Int64s, k: int, watch: Watch) -> tuple[Int64s, Int64s, Floats]:
         shape = len(tile), k
@@ -179,10 +184,9 @@ class _Search:
 
     def _panels(self, tile: Int64s, worst: Floats, watch: Watch) -> Iterator[Panel]:
         """Those that may hold a distance up to `worst`, which the caller may lower meanwhile."""
-        width = min(_PANEL_CELLS // len(tile), _WIDEST_PANEL) // BLOCK * BLOCK
-        starts = np.union1d(np.arange(self._members.first, len(self._lengths), width), self._jumps)
-        stops = np.append(starts[1:], len(self._lengths))
-        shortest, longest = self._lengths[starts], self._lengths[stops - 1]
+        width = min(whole_blocks(_PANEL_CELLS // len(tile)), _WIDEST_PANEL)
+        bounds, offsets = _cut(self._target_kinds, width), self._compared.offsets
+        shortest, longest = self._lengths[bounds[:-1]], self._lengths[bounds[1:] - 1]
         lengths = self._lengths[tile]
         gaps = np.maximum(shortest - lengths[-1], lengths[0] - longest)
         events, targets_left = int(lengths.sum()), self._target_events
@@ -191,16 +195,17 @@ class _Search:
             if gaps[at] * self._gap_cost > limit:
                 break
             own_gaps = np.maximum(shortest[at] - lengths, lengths - longest[at])
-            start, stop = int(starts[at]), int(stops[at])
+            start, stop = bounds[at : at + 2].tolist()
             queries = tile[own_gaps * self._gap_cost <= worst]
             if stop - start == 1 and start in queries:  # it may be huge, and is 0 from itself
                 queries = queries[queries != start]
                 yield self._own_panel(start)
-            panel = self._compare(Request(queries, start, stop, limit), watch)
-            done = int(self._offsets[stop] - self._offsets[start])
-            count_done(watch, events * done)
-            targets_left -= done
-            yield panel
+            if len(queries):
+                panel = self._compare(Request(queries, start, stop, limit), watch)
+                done = int(offsets[stop] - offsets[start])
+                count_done(watch, events * done)
+                targets_left -= done
+                yield panel
         count_done(watch, events * targets_left)
 
     def _own_panel(self, query: int) -> Panel:
@@ -216,6 +221,18 @@ class _Search:
             "Give a smaller `k` or `max_distance`.",
             self._available,
         )
+
+
+def _bounds_of_kinds(lengths: Int64s) -> Int64s:
+    """Ascending lengths are of one kind until they double, so that the few long can be sat out."""
+    magnitudes = np.frexp(lengths // _SHORT)[1]
+    return np.flatnonzero(np.diff(magnitudes, prepend=-1, append=-1))
+
+
+def _cut(bounds: Iterable[int], most: int) -> Int64s:
+    """The bounds with more between them, so that no range is longer than `most`."""
+    ranges = list(pairwise(bounds))
+    return np.concatenate([*(np.arange(*span, most) for span in ranges), ranges[-1][1:]])
 
 
 @inlined
@@ -242,7 +259,7 @@ def _keep_nearest(panel: Panel, members: _Members, heaps: _Heaps) -> None:
     for query in range(len(panel.queries)):
         row, heap = panel.distances[query], panel.queries[query] - heaps.first
         distances, targets = heaps.distances[heap], heaps.targets[heap]
-        for block in range(0, count, BLOCK):
+        for block in range(0, count, _LANES):
             near = mask_bits(load_like(row, block, splat(0, np.uint8)) <= distances[0])
             while near and block + trailing_zeros(near) < count:
                 column, near = block + trailing_zeros(near), near & near - np.uint64(1)

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._data.sequences import UNKNOWN, Sequences
-from seqframe._runtime.arrays import Int64s, Numbers
+from seqframe._data.sequences import Sequences
+from seqframe._runtime.arrays import Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined, kernel
 
+COMPARING = "Comparing sequences"
 SPARE_CODES = 64
 
 
@@ -17,14 +18,11 @@ class Pairs(NamedTuple):
     size: int
     left: Int64s
     right: Int64s
-    codes: Numbers  # bytes or 32-bit, then SPARE_CODES more, so that a vector load stays inside
+    codes: Numbers  # as from `loadable_codes`
 
     @classmethod
     def of(cls, left: Sequences, right: Sequences, symbols: int | None = None) -> "Pairs":
-        """Given the number of `symbols`, the codes are narrowed to bytes if they fit."""
-        dtype = np.uint8 if symbols is not None and symbols - UNKNOWN <= 256 else np.int32
-        parts = left.codes, right.codes, np.zeros(SPARE_CODES, dtype)
-        codes = np.concatenate(parts, dtype=dtype, casting="unsafe")
+        codes = loadable_codes([left.codes, right.codes], symbols)
         return cls.within(codes, left.offsets, right.offsets + len(left.codes))
 
     @classmethod
@@ -33,6 +31,15 @@ class Pairs(NamedTuple):
 
     def lengths(self) -> tuple[Int64s, Int64s]:
         return np.diff(self.left), np.diff(self.right)
+
+
+def loadable_codes(parts: list[Int32s], symbols: int | None) -> Numbers:
+    """The parts end to end, then SPARE_CODES more, so that a vector load stays inside.
+
+    They are narrowed to bytes if they are known to be among few enough consecutive `symbols`.
+    """
+    dtype = np.uint8 if symbols is not None and symbols <= 256 else np.int32
+    return np.concatenate([*parts, np.zeros(SPARE_CODES, dtype)], dtype=dtype, casting="unsafe")
 
 
 @inlined
@@ -48,8 +55,7 @@ def spans(pairs: Pairs, row: int) -> tuple[int, int, int, int]:
 
 
 @inlined
-def longer_first(pairs: Pairs, row: int) -> tuple[int, int, int, int]:
-    left, m, right, n = spans(pairs, row)
+def longer_first(left: int, m: int, right: int, n: int) -> tuple[int, int, int, int]:
     swap = (left ^ right) & (m - n >> 63)  # which is longer is too random to branch on
     return left ^ swap, max(m, n), right ^ swap, min(m, n)
 
@@ -65,14 +71,6 @@ def common_ends(codes: Numbers, left: int, m: int, right: int, n: int) -> tuple[
             break
         suffix += 1
     return prefix, suffix
-
-
-@inlined
-def differing_parts(pairs: Pairs, row: int) -> tuple[int, int, int, int]:
-    """As `longer_first`, without the common ends."""
-    longer, m, shorter, n = longer_first(pairs, row)
-    prefix, suffix = common_ends(pairs.codes, longer, m, shorter, n)
-    return longer + prefix, m - prefix - suffix, shorter + prefix, n - prefix - suffix
 
 
 @kernel

@@ -11,13 +11,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from seqframe._data.distinct import Distinct, distinct_sequences
+from seqframe._data.pool import pooled
 from seqframe._data.sequences import UNKNOWN, Sequences
 from seqframe._runtime.arrays import Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined
-from seqframe._runtime.scratch import aligned
+from seqframe._runtime.processor import has_wide_vectors
 from seqframe._runtime.watch import Watch
 
-BLOCK = 64  # targets; the width of a panel is a multiple
+# As many targets as a vector register has bits.
+BLOCK = 512 if has_wide_vectors() else 256
+_ROW_GAP = 16  # or the items of a column would compete for one set of the cache
 GREATEST_COUNT = 2**31 - 1
 
 
@@ -47,7 +50,8 @@ class Panel(NamedTuple):
     @classmethod
     def of(cls, sequences: Sequences, request: Request, dtype: DTypeLike) -> "Panel":
         queries, start, stop, limit = request
-        distances = aligned(dtype, len(queries), -((start - stop) // BLOCK) * BLOCK)
+        width = whole_blocks(stop - start) + _ROW_GAP
+        distances = pooled(len(queries) * width, dtype).reshape(len(queries), width)
         limit = int(min(limit, GREATEST_COUNT))
         return cls(sequences.offsets, sequences.codes, queries, start, stop, limit, distances)
 
@@ -76,13 +80,17 @@ def distinct_by_length(sequences: Sequences) -> Distinct:
     return distinct.reordered(np.argsort(np.diff(distinct.sequences.offsets), kind="stable"))
 
 
+def whole_blocks(targets: int) -> int:
+    return (targets + BLOCK - 1) // BLOCK * BLOCK
+
+
 def longest_of(sequences: Sequences) -> int:
     return int(np.diff(sequences.offsets).max(initial=0))
 
 
-def slot_per_symbol(sequences: Sequences) -> Int32s:
-    """Zeros, to be indexed by a code less UNKNOWN."""
-    return np.zeros(sequences.codes.max(initial=0) + 1 - UNKNOWN, np.int32)
+def symbols_of(sequences: Sequences) -> int:
+    """The length of an array that is indexed by a code less UNKNOWN."""
+    return int(sequences.codes.max(initial=0)) + 1 - UNKNOWN
 
 
 @inlined

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqframe._data.sequences import UNKNOWN, Sequences
-from seqframe._distance.edits import COMPARING
-from seqframe._distance.pairs import Pairs, measure, spans
+from seqframe._distance.pairs import COMPARING, Pairs, measure, spans
 from seqframe._distance.panels import (
     Compare,
     Panel,

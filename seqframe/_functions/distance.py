@@ -18,12 +18,12 @@ from seqframe._data.arrow import (
     take,
 )
 from seqframe._data.columns import SequenceColumn, read_sequences
-from seqframe._data.sequences import Sequences
+from seqframe._data.sequences import UNKNOWN, Sequences
 from seqframe._data.symbols import check_comparable, is_text, symbols_from_python
 from seqframe._data.text import code_points, read_characters
 from seqframe._distance.alignment import DELETE, INSERT, OPERATIONS, align
-from seqframe._distance.bit_columns import INDEL
-from seqframe._distance.edits import EDIT_METRICS, NO_LIMIT, edit_distances
+from seqframe._distance.edit_kinds import EDIT_METRICS, INDEL
+from seqframe._distance.edits import NO_LIMIT, edit_distances
 from seqframe._distance.pairs import SPARE_CODES, Pairs
 from seqframe._distance.weighted import weighted_distances
 from seqframe._errors import InputTypeError
@@ -65,8 +65,7 @@ def lcs_length(sequence: pa.Array, other: pa.Array) -> pa.Array:
 def edit_operations(
     sequence: pa.Array, other: pa.Array, *, metric: str = "levenshtein", first_position: int = 0
 ) -> pa.Array:
-    code = EDIT_METRICS[one_of(metric, "metric", [m for m in EDIT_METRICS if m != "damerau"])]
-    edits = align(_pairs(sequence, other), code)
+    edits = align(_pairs(sequence, other), _edit_metric(metric))
     rows = np.repeat(np.arange(len(edits.offsets) - 1), np.diff(edits.offsets))
 
     def events(column: SequenceColumn, positions: Int64s, absent_in: int) -> pa.Array:
@@ -144,7 +143,7 @@ def _pairs(sequence: pa.Array, other: pa.Array) -> Pairs:
     # Only one side needs an alphabet: a symbol that it lacks matches nothing, whichever it is.
     column, (encoded, alphabet) = _read(sequence, "sequence"), _encode_other(other)
     check_comparable(alphabet.type, "other", column.events.type, "sequence")
-    return Pairs.of(column.find(alphabet), encoded, len(alphabet))
+    return Pairs.of(column.find(alphabet), encoded, len(alphabet) - UNKNOWN)
 
 
 @per_constant

@@ -4,7 +4,7 @@ import numpy as np
 
 from seqframe._data.distinct import take_sequences
 from seqframe._data.sequences import Sequences
-from seqframe._distance.edits import EDIT_METRICS, EditMetric
+from seqframe._distance.edits import EditMetric
 from seqframe._distance.neighbors import nearest_neighbors
 from seqframe._models.baum_welch import Training
 from seqframe._models.left_out import Verdicts
@@ -19,7 +19,7 @@ def by_neighbors(normal: Training, judged: Sequences | None, k: int) -> Verdicts
     """
     copies = np.minimum(normal.weights, k + 1).astype(np.int64)
     targets = take_sequences(normal.sequences, np.repeat(np.arange(len(copies)), copies))
-    queries, metric = targets if judged is None else judged, EditMetric(EDIT_METRICS["levenshtein"])
+    queries, metric = targets if judged is None else judged, EditMetric()
     found = nearest_neighbors(queries, None if judged is None else targets, metric, k)
     shape = queries.size, -1
     others, distances = found.targets.reshape(shape), found.distances.reshape(shape)

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._distance.cosine import CosineMetric
-from seqframe._distance.edits import EDIT_METRICS, EditMetric
+from seqframe._distance.edit_kinds import EDIT_METRICS
+from seqframe._distance.edits import EditMetric
 from seqframe._distance.panels import Metric
 from seqframe._distance.weighted import WeightedMetric
 from seqframe._errors import SeqframeError

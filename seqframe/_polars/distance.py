@@ -1,7 +1,7 @@
 """Distances between sequences, neighbours and clusters."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -69,7 +69,7 @@ def edit_operations(
     sequence: IntoExpr,
     other: IntoExpr | Sequence[Symbol],
     *,
-    metric: Literal["levenshtein", "osa", "indel", "hamming"] = "levenshtein",
+    metric: EditMetricName = "levenshtein",
 ) -> pl.Expr:
     """A shortest list of the edits that turn a sequence into another. Null gives null.
 

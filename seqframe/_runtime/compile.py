@@ -17,6 +17,14 @@ from seqframe._runtime.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# These serve parts of Python that kernels do not use, and would take a fifth of the compile time.
+_UNUSED_PASSES = {
+    *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables"),
+    *("RewriteSemanticConstants", "RewriteDynamicRaises", "NopythonRewrites"),
+    *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass"),
+    *("InlineOverloads", "NoPythonSupportedFeatureValidation", "DumpParforDiagnostics"),
+}
+
 
 def kernel(function: Function) -> Function:
     """A loop that works only on the arrays it is handed, and so counts no references."""
@@ -91,6 +99,9 @@ class _Fragment(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     codegen = SimpleNamespace(set_env=lambda *_: None)
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -119,5 +130,6 @@ class _Compiler(compiler.CompilerBase):  # type: ignore[misc]
             )
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndexes, typed_passes.InlineOverloads)
+        passes.passes = [each for each in passes.passes if each[0].__name__ not in _UNUSED_PASSES]
         passes.finalize()
         return [passes]

@@ -65,7 +65,8 @@ class Macro(NamedTuple):
 def macros(kind):
     """The public SQL macros of the kind "macro" or "table_macro"."""
     query = """
-        SELECT function_name, parameters, comment FROM duckdb_functions()
+        SELECT function_name, list_filter(parameters, lambda name: name <> '_sf_unnamed'), comment
+        FROM duckdb_functions()
         WHERE database_name = 'temp' AND function_type = ? AND NOT starts_with(function_name, '_')
         ORDER BY function_name, len(parameters)
     """

@@ -94,6 +94,17 @@ def test_a_table_of_many_batches_and_buckets(engine, key):
     assert found.equals(rows.sort("key", "time", "event"))
 
 
+@pytest.mark.parametrize("prefix", ["", "a prefix that all share "])
+def test_many_text_keys_come_in_order(engine, prefix):
+    generator = random.Random(0)
+    keys = {
+        prefix + "".join(generator.choices("\0aé", k=generator.randrange(14)))
+        for _ in range(20_000)
+    }
+    found = engine.table("sequences", {"key": list(keys), "time": 1, "event": "a"})
+    assert found["key"].to_list() == sorted(keys)
+
+
 def test_a_key_of_several_columns(engine):
     rows = {
         "a": [1, 1, 2, 1],
@@ -147,7 +158,7 @@ def test_columns_may_be_named_as_the_parameters_are(engine):
         ({"time": ["2024-01-01"]}, "`time` holds text.*Parse it"),
         ({"time": [float("nan")]}, "`time` holds NaN"),
         ({"event": [0.5]}, "`event` holds floats"),
-        ({"event": [dt.date.min]}, "`event` holds date32"),
+        ({"event": [dt.date.min]}, "`event` holds dates"),
     ],
 )
 def test_unusable_columns(engine, column, message):

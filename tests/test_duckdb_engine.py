@@ -142,3 +142,45 @@ def test_a_very_long_interval(con):
 def test_a_null_literal_is_a_null_sequence(con):
     query = "SELECT sequence_events(NULL), contains_subsequence(NULL, ['a'])"
     assert con.sql(query).fetchall() == [(None, None)]
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("SELECT sequence_agg('page', ts) FROM events", "event"),
+        ("SELECT sequence_agg(page, ts, tiebreak := 'page') FROM events", "tiebreak"),
+        ("SELECT contains_subsequence_agg('page', ts, ['view']) FROM events", "event"),
+        ("SELECT funnel_agg(ts, [true], tiebreak := 'page') FROM events", "tiebreak"),
+        ("FROM sequential_rules('events', user_id, ts, page, weight := 'ts')", "weight"),
+        ("FROM contrast_patterns('events', user_id, ts, page, 'user_id', top_k := 1)", "label"),
+    ],
+)
+def test_a_column_in_quotes(con, query, name):
+    with pytest.raises(duckdb.Error, match=f"`{name}` is the constant text"):
+        con.sql(query).fetchall()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT contains_subsequence(['a'], ['a'], 3)",
+        "SELECT contains_subsequence_agg(page, ts, ['view'], 3) FROM events",
+        "FROM funnel('events', user_id, ts, page, ['view', 'buy'], 3)",
+        "FROM frequent_patterns('events', user_id, ts, page, 3, top_k := 2)",
+    ],
+)
+def test_an_option_without_its_name(con, query):
+    with pytest.raises(duckdb.Error, match="The argument 3 has no name"):
+        con.sql(query).fetchall()
+
+
+def test_a_key_with_the_name_of_a_result(con):
+    query = "WITH t AS (SELECT user_id AS Score, * FROM events) FROM outliers('t', {}, ts, page)"
+    with pytest.raises(duckdb.Error, match="`key` has the column 'Score'"):
+        con.sql(query.format("Score")).fetchall()
+    assert con.sql(query.format('struct_pack(id := "Score")')).columns[:2] == ["id", "score"]
+
+
+def test_registering_on_something_else():
+    with pytest.raises(sf.InputTypeError, match="`connection` has the type str"):
+        sf.register("warehouse.db")

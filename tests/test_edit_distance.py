@@ -176,7 +176,7 @@ def test_constant_and_categorical_text():
         (("path", [1, 2]), {}, "`other` holds integer symbols but `sequence` holds text"),
         (("word", ["a"]), {}, "`sequence` is text but `other` is a list.*sequence_agg"),
         (("path", "word"), {}, "`other` is text but `sequence` is a list"),
-        (("number", "path"), {}, "`sequence` is int64, but it must be a list"),
+        (("number", "path"), {}, "`sequence` holds integers, but it must be a list"),
         (("tied", "path"), {}, "tiebreak="),
         (("path", "path"), {"metric": "jaro"}, "`metric` must be one of 'levenshtein'"),
         (("path", "path"), {"max_distance": -1}, "`max_distance` must be at least 0"),

@@ -19,7 +19,7 @@ LOWEST, HIGHEST = -(2**63), 2**63 - 1
 @pytest.fixture(params=["whole", "sharded"])
 def small_limits(request, monkeypatch):
     monkeypatch.setattr(events, "BATCH_ROWS", 700)
-    monkeypatch.setattr(feeds, "_GATHERED_BYTES", 1)
+    monkeypatch.setattr(feeds, "_GATHERED_CHUNKS", 1)
     if request.param == "sharded":
         monkeypatch.setattr(events, "ROWS_AT_ONCE", 1000)
         monkeypatch.setattr(shards, "ROWS_AT_ONCE", 1000)

@@ -318,6 +318,7 @@ def test_other_bad_arguments(engine):
     [
         ([[["a"], ["b", "c"]], [], None], ["a -> {b, c}", "", None]),
         ([[1, -2]], ["1 -> -2"]),
+        ([[{"time": n // 2, "event": n} for n in (1, 2, 3)], [], None], ["1 -> {2, 3}", "", None]),
         ([[True, False]], ["true -> false"]),
         ([[uuid.UUID(int=1).bytes]], [str(uuid.UUID(int=1))]),
     ],

@@ -237,7 +237,7 @@ def test_a_taxonomy_may_name_what_an_enum_lacks(engine):
         ({"min_count": 1, "containing": [1]}, "`containing` holds integer symbols"),
         ({"min_count": 1, "taxonomy": [("a", "b"), ("b", "a")]}, "has a cycle"),
         ({"min_count": 1, "min_steps": 3, "max_steps": 2}, "allows fewer"),
-        ({"min_count": 1, "weight": "time"}, "`weight` differs between rows"),
+        ({"min_count": 1, "weight": "time"}, "`weight` differs between rows.* the key 0"),
         ({"min_count": 1, "weight": "event"}, "`weight` holds .*, not numbers"),
         ({"top_k": 0}, "`top_k` must be at least 1"),
     ],

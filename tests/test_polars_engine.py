@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -88,11 +89,24 @@ def test_symbols_and_keys_keep_their_type(dtype):
         pl.DataFrame.lazy,
         pl.DataFrame.to_arrow,
         pl.DataFrame.to_pandas,
+        lambda frame: (
+            frame.to_pandas().set_index("user_id").assign(unused=lambda f: [1, *"a" * (len(f) - 1)])
+        ),
         lambda frame: duckdb.from_arrow(frame.to_arrow()),
+        lambda frame: duckdb.from_arrow(frame.to_arrow()).project("*, [INTERVAL 1 DAY] AS unused"),
         lambda frame: frame.to_arrow().to_reader(),
         lambda frame: pl.concat(frame.iter_slices(77), rechunk=False),
     ],
-    ids=["lazy", "pyarrow", "pandas", "relation", "reader", "many chunks"],
+    ids=[
+        "lazy",
+        "pyarrow",
+        "pandas",
+        "messy pandas",
+        "relation",
+        "messy relation",
+        "reader",
+        "many chunks",
+    ],
 )
 def test_every_source_of_a_table(events, buyers, source):
     table = sf.EventTable(source(events), **COLUMNS)
@@ -101,9 +115,23 @@ def test_every_source_of_a_table(events, buyers, source):
 
 
 def test_row_order_as_time():
-    rows = pl.LazyFrame({"user_id": [1, 2, 1], "page": ["view", "view", "buy"]})
-    found = sf.EventTable(rows, by="user_id", time=None, event="page").sequences()
-    assert found.select(sf.sequence_events("sequence")).rows() == [(["view", "buy"],), (["view"],)]
+    rows = pl.LazyFrame(
+        {"user_id": [1, 2, 1, 2, 2], "page": ["view", "view", "buy", "help", "buy"]}
+    )
+    table = sf.EventTable(rows, by="user_id", time=None, event="page")
+    assert table.sequences()["sequence"][0].struct.unnest().rows() == [(0, "view"), (1, "buy")]
+    assert table.funnel(PATTERN, max_gap=1)["count"].to_list() == [2, 1]
+    with pytest.raises(sf.SeqframeError, match="`time` is None"):
+        table.sessionize(1)
+
+
+def test_sessions_of_a_filtered_pandas_frame_with_float_events():
+    rows = pd.DataFrame({"user_id": 1, "ts": [1, 2, 9, 20], "page": 0.5}).iloc[[0, 1, 3]]
+    assert sf.EventTable(rows, **COLUMNS).sessionize(5).rows() == [
+        (1, 1, 0.5, 1),
+        (1, 2, 0.5, 1),
+        (1, 20, 0.5, 2),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +140,14 @@ def test_row_order_as_time():
         ({"event": "Page"}, "`event` is 'Page'.*Did you mean 'page'"),
         ({"by": []}, "`by` is empty"),
         ({"by": pl.col("user_id").alias("sequence")}, "Give the key another name"),
-        ({"frame": "events.csv"}, "`frame` is a str.*scan_parquet"),
+        ({"by": ["user_id", "user_id"]}, "`by` has two columns of one name"),
+        ({"frame": "events.csv"}, "`frame` has the type str.*scan_parquet"),
+        ({"frame": pl.Series([1])}, "`frame` has the type Series"),
+        ({"frame": pd.DataFrame({"user_id": [1, "a"], "ts": 1, "page": "a"})}, "'user_id' mixes"),
+        (
+            {"frame": pd.DataFrame([[1, 1, "a", "b"]], columns=["user_id", "ts", "page", "page"])},
+            "more than one column 'page'",
+        ),
     ],
 )
 def test_unusable_tables(events, change, message):

@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import all_present, presence, take, unnest
-from seqframe._data.cell_index import recode
 from seqframe._data.clock import Clock
 from seqframe._data.ordering import order_by_time, order_ties, sort_space
 from seqframe._data.symbols import symbol_kind
@@ -66,9 +65,8 @@ def order_rows(
 def _order_by_symbol(events: pa.Array, order: Int64s, tied: Bools) -> None:
     """Only the events that are in a tie are encoded."""
     in_tie = np.flatnonzero(tied | np.append(tied[1:], False))
-    rows, alphabet = order[in_tie], Alphabet(events.type)
-    codes = alphabet.encode(take(events, rows))
-    recode(codes, alphabet.sort())
+    rows = order[in_tie]
+    codes = Alphabet(events.type).encode_in_order(take(events, rows))
     local = np.arange(len(rows))
     order_ties(codes, local, tied[in_tie], sort_space(len(rows)))
     order[in_tie] = rows[local]

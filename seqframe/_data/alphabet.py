@@ -27,11 +27,11 @@ from seqframe._data.cell_index import (
     recode,
 )
 from seqframe._data.cells import INTEGERS, Cells, cells_of
-from seqframe._data.clock import Clock
 from seqframe._data.sequences import NULL, UNKNOWN
+from seqframe._data.sorting import ranks_of, sort_order
 from seqframe._data.symbols import is_binary, is_text, value_type
 from seqframe._errors import LimitError
-from seqframe._runtime.arrays import Bools, Int32s, Numbers, grown
+from seqframe._runtime.arrays import Bools, Int32s, Int64s, Numbers, grown
 from seqframe._runtime.threads import run_ranges, split_evenly
 
 MAX_DISTINCT = 1 << 29
@@ -80,6 +80,12 @@ class Alphabet:
             self._is_text = is_text(self.type) or is_binary(self.type)
         return self._codes(values, present, add=True)
 
+    def encode_in_order(self, values: pa.Array) -> Int32s:
+        """`encode`, then `sort`. Codes that were given out earlier do not hold after it."""
+        codes = self.encode(values)
+        recode(codes, self.sort())
+        return codes
+
     def decode(self, codes: Numbers, kind: pa.DataType | None = None) -> pa.Array:
         """The value of each code, and null for a negative one.
 
@@ -112,9 +118,13 @@ class Alphabet:
         """Every value, in the order of the codes, without a dictionary."""
         return self.decode(np.arange(self._size), value_type(self.type))
 
+    def order(self) -> Int64s:
+        """The codes in ascending order of their values."""
+        return sort_order(self.values())
+
     def sort(self) -> Int32s:
         """Renumber the values in ascending order, and give the new code of each old one."""
-        order = sort_order([self.values()])
+        order = self.order()
         cells = self._index.entries.reshape(-1, 2)[FIRST_ENTRY:][: self._size]
         cells[:] = cells.take(order, axis=0)
         self._index.slots[:] = 0
@@ -221,33 +231,6 @@ class Alphabet:
 def _decoded_type(kind: pa.DataType) -> pa.DataType:
     if kind == pa.uuid():
         return kind
-    return (
-        pa.string_view()
-        if is_text(kind)
-        else pa.binary_view()
-        if is_binary(kind)
-        else value_type(kind)
-    )
-
-
-def sort_order(columns: list[pa.Array]) -> Numbers:
-    """The rows in ascending order of the first column, then of the next."""
-    if len(columns[0]) < 2:
-        return np.arange(len(columns[0]))
-    import pyarrow.compute as pc
-
-    table = pa.table({str(at): _sortable(column) for at, column in enumerate(columns)})
-    order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
-    return to_numpy(order).view(np.int64)
-
-
-def _sortable(column: pa.Array) -> pa.Array:
-    if column.type == pa.month_day_nano_interval():
-        return from_numpy(Clock(column.type, "by").read(column))
-    return without_views(without_extension(column))
-
-
-def ranks_of(order: Numbers) -> Int32s:
-    ranks = np.empty(len(order), np.int32)
-    ranks[order] = np.arange(len(order), dtype=np.int32)
-    return ranks
+    if is_text(kind):
+        return pa.string_view()
+    return pa.binary_view() if is_binary(kind) else value_type(kind)

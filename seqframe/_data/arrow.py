@@ -89,6 +89,12 @@ def make_list(offsets: Int64s, values: pa.Array, present: Bools | None = None) -
     return pa.Array.from_buffers(kind, len(offsets) - 1, buffers, children=[values])
 
 
+def as_binary(offsets: Int64s, values: Numbers) -> pa.Array:
+    """Each run of `values` as one value, its bytes, which can be hashed and sorted."""
+    buffers = [None, pa.py_buffer(offsets * values.itemsize), pa.py_buffer(values.view(np.uint8))]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
 def make_struct(fields: Mapping[str, pa.Array], present: Bools | None = None) -> pa.Array:
     mask = None if present is None else from_numpy(~present)
     return pa.StructArray.from_arrays(list(fields.values()), list(fields), mask=mask)

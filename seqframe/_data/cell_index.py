@@ -28,6 +28,7 @@ BLOCK_ROWS = 256
 
 _LANES = lanes.VECTOR_BYTES // 8
 _FEW = 16
+_AHEAD = 16
 _CACHED_SLOTS = 1 << 16
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE_AGAIN = np.uint64(0xD6E8FEB86659FD93)
@@ -189,6 +190,12 @@ def find_codes(
     return unknown
 
 
+@inlined
+def _slot_of_row(index: CellIndex, cells: Cells, row: int) -> int:
+    low, high, is_long = load_cell(cells, row)
+    return _first_slot(index, low, high, is_long)
+
+
 @kernel
 def add_unknown(
     index: CellIndex, cells: Cells, codes: Int32s, start: int, stop: int, size: int, heap_size: int
@@ -197,7 +204,10 @@ def add_unknown(
 
     Returns the row reached, the new size and heap size, and the heap size that this row needs.
     """
+    is_large = len(index.slots) > _CACHED_SLOTS
     for row in range(start, stop):
+        if is_large and row + _AHEAD < stop and codes[row + _AHEAD] == UNKNOWN:
+            prefetch(index.slots, _slot_of_row(index, cells, row + _AHEAD))
         if codes[row] != UNKNOWN:
             continue
         low, high, is_long = load_cell(cells, row)
@@ -220,14 +230,19 @@ def add_unknown(
     return stop, size, heap_size, heap_size
 
 
+@inlined
+def _slot_of_entry(index: CellIndex, entry: int, is_text: bool) -> int:
+    low, high = index.entries[2 * entry], index.entries[2 * entry + 1]
+    is_long = is_text and low & LOW_HALF > INLINE_BYTES
+    return _first_slot(index, low, _heap_address(index, high) if is_long else high, is_long)
+
+
 @kernel
 def fill_slots(index: CellIndex, size: int, is_text: bool) -> None:
-    for entry in range(FIRST_ENTRY, FIRST_ENTRY + size):
-        low, high = index.entries[2 * entry], index.entries[2 * entry + 1]
-        is_long = is_text and low & LOW_HALF > INLINE_BYTES
-        if is_long:
-            high = _heap_address(index, high)
-        slot = _first_slot(index, low, high, is_long)
+    last = FIRST_ENTRY + size - 1
+    for entry in range(FIRST_ENTRY, last + 1):
+        prefetch(index.slots, _slot_of_entry(index, min(entry + _AHEAD, last), is_text))
+        slot = _slot_of_entry(index, entry, is_text)
         while index.slots[slot]:
             slot = (slot + 1) & (len(index.slots) - 1)
         index.slots[slot] = entry

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from numbers import Number
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from seqframe._data.arrow import (
 )
 from seqframe._data.durations import DAY, SECOND, nanoseconds
 from seqframe._data.sequences import ALL_BUT_SIGN
-from seqframe._data.symbols import is_text, value_type
+from seqframe._data.symbols import is_text, type_name, value_type
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._options.checks import exact_number
 from seqframe._runtime.arrays import Bools, Int64s, Numbers
@@ -42,13 +43,11 @@ class Clock:
         self.name = name
         if not is_time(kind):
             remedy = (
-                "Parse it first, since text does not sort as time does"
-                if is_text(kind)
-                else "Cast it"
+                "Parse it, since text does not sort as time does" if is_text(kind) else "Cast it"
             )
             raise InputTypeError(
-                f"`{name}` holds {'text' if is_text(kind) else kind}, but a time is a datetime, "
-                f"date, duration, integer or float. {remedy}."
+                f"`{name}` holds {type_name(kind)}, but a time is a datetime, date, duration, "
+                f"integer or float. {remedy}."
             )
         self.is_temporal = bool(pa.types.is_temporal(kind))
         self.is_float = bool(pa.types.is_floating(kind))
@@ -103,9 +102,9 @@ class Clock:
         """A time option, exactly, in ticks."""
         duration = nanoseconds(value, name)
         if duration is None and self.is_temporal:
-            exact_number(value, name)
+            given = f"the bare number {value}" if isinstance(value, Number) else "not a duration"
             raise InputTypeError(
-                f"`{name}` is the bare number {value}, but time is {self.type}. Give a duration "
+                f"`{name}` is {given}, but the times are {type_name(self.type)}. Give a constant "
                 "such as '30m', or use `max_skip` to count the elements between steps."
             )
         if duration is not None and not self.is_temporal and not pa.types.is_null(self.type):

@@ -7,14 +7,22 @@ import numpy as np
 import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
-from seqframe._data.arrow import is_list, presence, take, unnest
+from seqframe._data.arrow import is_list, make_list, presence, take, unnest
 from seqframe._data.clock import POSITIONS, Clock
 from seqframe._data.ordering import mark_ties
 from seqframe._data.sequences import Sequences
-from seqframe._data.symbols import is_text, symbol_kind
+from seqframe._data.symbols import is_text, symbol_kind, type_name
 from seqframe._data.tiebreaks import tiebreak_ticks
 from seqframe._errors import InputTypeError, SeqframeError
-from seqframe._runtime.arrays import NO_BOOLS, NO_INT64S, Bools, Int32s, Int64s, offsets_of
+from seqframe._runtime.arrays import (
+    NO_BOOLS,
+    NO_INT64S,
+    Bools,
+    Int32s,
+    Int64s,
+    offsets_of,
+    places_in_runs,
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,14 @@ class SequenceColumn:
             fillers=None,
         )
 
+    def elements(self) -> pa.Array:
+        """Each sequence as a list of elements, each a list of events."""
+        starts = np.arange(len(self.events) + 1)
+        if len(self.tied):
+            starts = starts[np.append(~self.tied, True)]
+        elements = make_list(starts, self.events)
+        return make_list(np.searchsorted(starts, self.offsets), elements, self.present)
+
     def flat(self) -> "SequenceColumn":
         """The events in their one order, for functions that know no itemsets."""
         if len(self.tied):
@@ -71,7 +87,8 @@ def check_flat(sequences: Sequences, name: str) -> None:
     if len(tied) and np.any(tied[1:] & (codes[1:] != codes[:-1])):
         raise SeqframeError(
             f"`{name}` has different events at the same time, so they have no single order. "
-            "Build the sequences with `tiebreak=`: a row number, or the event column itself."
+            "Build the sequences with a `tiebreak=` that tells them all apart: a row number, or "
+            "the event column itself."
         )
 
 
@@ -97,8 +114,8 @@ def _check_is_list(kind: pa.DataType, name: str) -> None:
         )
     if not is_list(kind) and not pa.types.is_null(kind):
         raise InputTypeError(
-            f"`{name}` is {kind}, but it must be a list of events. Group event rows with "
-            "`sequence_agg(event, time)`."
+            f"`{name}` holds {type_name(kind)}, but it must be a list of events. Group event rows "
+            "with `sequence_agg(event, time)`."
         )
 
 
@@ -140,7 +157,7 @@ def _itemsets(
         events = take(events, np.cumsum(is_real) - 1, is_real)
         not_null = presence(itemsets)
         fillers = np.repeat(is_empty if not_null is None else is_empty & not_null, sizes)
-    positions = np.arange(len(itemsets)) - np.repeat(offsets[:-1], np.diff(offsets))
+    positions = places_in_runs(offsets)
     tied = NO_BOOLS
     if len(events) > len(itemsets):
         positions, tied = np.repeat(positions, sizes), np.ones(len(events), np.bool_)

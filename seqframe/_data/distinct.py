@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from seqframe._data.alphabet import Alphabet, ranks_of, sort_order
+from seqframe._data.alphabet import Alphabet
+from seqframe._data.arrow import as_binary
 from seqframe._data.pool import pooled
-from seqframe._data.sequences import UNKNOWN, Sequences
+from seqframe._data.sequences import Sequences
+from seqframe._data.sorting import ranks_of, run_order
 from seqframe._runtime.arrays import Int32s, Int64s, Numbers, offsets_of
 from seqframe._runtime.compile import kernel
 
@@ -35,15 +37,11 @@ def distinct_sequences(sequences: Sequences, *, canonical: bool = False) -> Dist
     They come in order of first appearance or, if `canonical`, in lexicographic order of their
     codes, which does not depend on the order of the input.
     """
-    inverse = Alphabet(pa.large_binary()).encode(_as_binary(sequences.offsets, sequences.codes))
+    inverse = Alphabet(pa.large_binary()).encode(as_binary(sequences.offsets, sequences.codes))
     first = np.flatnonzero(np.diff(np.maximum.accumulate(inverse), prepend=-1))
     weights = np.bincount(inverse, minlength=len(first))
     distinct = Distinct(take_sequences(sequences, first), weights, inverse, first)
-    if not canonical:
-        return distinct
-    # Big-endian and not negative, so that the bytes sort as the codes do.
-    sortable = (distinct.sequences.codes - UNKNOWN).astype(">u4")
-    return distinct.reordered(sort_order([_as_binary(distinct.sequences.offsets, sortable)]))
+    return distinct.reordered(run_order(*distinct.sequences[:2])) if canonical else distinct
 
 
 def take_sequences(sequences: Sequences, rows: Numbers) -> Sequences:
@@ -71,11 +69,6 @@ def join_sequences(first: Sequences, second: Sequences) -> Sequences:
     """The codes of one after the other's. The offsets of both must start at 0."""
     offsets = np.concatenate([first.offsets, second.offsets[1:] + len(first.codes)])
     return Sequences(offsets, np.concatenate([first.codes, second.codes]))
-
-
-def _as_binary(offsets: Int64s, codes: Numbers) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets * codes.itemsize), pa.py_buffer(codes.view(np.uint8))]
-    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
 
 
 @kernel

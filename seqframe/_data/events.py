@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypedDict, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ from seqframe._data.shards import ROWS_AT_ONCE, Waiting, group_table
 from seqframe._data.symbols import symbol_kind
 from seqframe._data.tiebreaks import Tiebreaks
 from seqframe._errors import SeqframeError, SkippedRowsWarning
-from seqframe._runtime.arrays import NO_BOOLS, NO_INT32S, NO_INT64S, Int64s, Numbers
+from seqframe._runtime.arrays import NO_BOOLS, NO_INT32S, NO_INT64S, Int64s, Numbers, places_in_runs
 from seqframe._runtime.threads import run_tasks
 
 BATCH_ROWS = 1 << 18
@@ -40,6 +40,21 @@ class EventBatch(NamedTuple):
     attributes: pa.Array | None = None  # a struct of values that belong to the whole sequence
 
 
+class Needs(TypedDict, total=False):
+    """What a function needs of a table. The less that is, the quicker the table is read."""
+
+    symbols: Alphabet
+    """Codes are these, with UNKNOWN for other events. By default the table's own, in order."""
+    drop_others: bool
+    """Events that are not in `symbols` may be left out."""
+    drop_keys: bool
+    """So may a key that then has no event."""
+    by_key: bool
+    """The sequences are in ascending order of key, and not in any order."""
+    times: bool
+    """If false, only the order and the ties are kept, in less than half the memory."""
+
+
 class Events(Protocol):
     """What a whole-table function is given. It reads the table once."""
 
@@ -47,22 +62,7 @@ class Events(Protocol):
     def layout(self) -> EventBatch:
         """A batch of no rows: the types, for checking options before any work."""
 
-    def read(
-        self,
-        *,
-        symbols: Alphabet | None = None,
-        drop_others: bool = False,
-        drop_keys: bool = False,
-        by_key: bool = False,
-        times: bool = True,
-    ) -> "KeyedSequences":
-        """The table's sequences; in ascending order of key if `by_key`, and otherwise in any.
-
-        Codes are those of `symbols`, with UNKNOWN for other events, which `drop_others` allows to
-        be left out; `drop_keys` allows that, too, for a key that then has no event. Without
-        `symbols`, codes number the table's symbols in ascending order.
-        Without `times`, only the order and the ties are kept, in less than half the memory.
-        """
+    def read(self, **needs: Unpack[Needs]) -> "KeyedSequences": ...
 
 
 @dataclass(frozen=True)
@@ -110,13 +110,9 @@ class _Block(NamedTuple):
 class EventCollector:
     """Encodes batches as they come: 16 bytes a row at first, and packed once there are many."""
 
-    def __init__(
-        self,
-        layout: EventBatch,
-        symbols: Alphabet | None = None,
-        drop_others: bool = False,
-        drop_keys: bool = False,
-    ) -> None:
+    def __init__(self, layout: EventBatch, needs: Needs) -> None:
+        """`needs` are those that are known before the first batch."""
+        symbols = needs.get("symbols")
         symbol_kind(layout.event.type, "event")
         self.layout = layout
         self.keys = TableKeys(_whole_key(layout).type)
@@ -124,8 +120,8 @@ class EventCollector:
         self._clock = Clock(layout.time.type)
         self._alphabet = Alphabet(layout.event.type) if symbols is None else symbols
         self._has_fixed_symbols = symbols is not None
-        self._drop_others = drop_others and self._has_fixed_symbols
-        self._drop_keys = drop_keys and self._drop_others
+        self._drop_others = needs.get("drop_others", False) and self._has_fixed_symbols
+        self._drop_keys = needs.get("drop_keys", False) and self._drop_others
         self._blocks: list[_Block] = []
         self._held = 0
         self._skipped: list[int] = []
@@ -167,15 +163,8 @@ class EventCollector:
             return tuple(map(pack, rows))
         return *map(pack, rows[:-1]), rows.tiebreaks
 
-    def read(
-        self,
-        *,
-        symbols: Alphabet | None = None,
-        drop_others: bool = False,
-        drop_keys: bool = False,
-        by_key: bool = False,
-        times: bool = True,
-    ) -> KeyedSequences:
+    def read(self, needs: Needs) -> KeyedSequences:
+        symbols, times = needs.get("symbols"), needs.get("times", True)
         warn_of_skipped_rows(sum(self._skipped))
         self._check_attributes()
         alphabet, new_codes = self._alphabet if symbols is None else symbols, NO_INT32S
@@ -186,13 +175,13 @@ class EventCollector:
         if self.tiebreaks is not None:
             columns = (block.columns[-1] for block in self._blocks)
             self.tiebreaks.settle([each for each in columns if not isinstance(each, Packed)])
-        key_count = self.keys.settle(by_key)
+        key_count = self.keys.settle(needs.get("by_key", False))
 
         def settled(block: _Block) -> Rows:
             rows = Rows(*map(unpack, block.columns))
             if len(new_codes):
                 recode(rows.codes, new_codes)
-                if drop_others and symbols is not None:
+                if needs.get("drop_others") and symbols is not None:
                     rows = keep_rows(rows, rows.codes >= 0)
             self.keys.renumber(rows.keys, block.has_close_keys)
             return rows
@@ -206,11 +195,13 @@ class EventCollector:
     def _check_attributes(self) -> None:
         if self.layout.attributes is None:
             return
-        if self.keys.hashed.distinct(len(key_columns(self.layout.key))) < len(self.keys.hashed):
+        keys, columns = self.keys.hashed, len(key_columns(self.layout.key))
+        if keys.distinct(columns) < len(keys):
             names = " or ".join(f"`{member.name}`" for member in self.layout.attributes.type)
+            key = ", ".join(map(str, keys.first_repeated(columns)))
             raise SeqframeError(
-                f"{names} differs between rows of one sequence. Give every row of a key the same "
-                "value, or make the column part of the key."
+                f"{names} differs between rows of one sequence, such as that of the key {key}. "
+                "Give every row of a key the same value, or make the column part of the key."
             )
 
 
@@ -220,21 +211,23 @@ class StreamedEvents:
 
     layout: EventBatch
     batches: Callable[[], Generator[list[EventBatch], None, None]]
+    has_time: bool = (
+        True  # if not, `time` only orders the rows, and an event's time is its position
+    )
 
-    def read(
-        self,
-        *,
-        symbols: Alphabet | None = None,
-        drop_others: bool = False,
-        drop_keys: bool = False,
-        by_key: bool = False,
-        times: bool = True,
-    ) -> KeyedSequences:
-        collector = EventCollector(self.layout, symbols, drop_others, drop_keys)
+    def read(self, **needs: Unpack[Needs]) -> KeyedSequences:
+        wants_positions = needs.get("times", True) and not self.has_time
+        if wants_positions:
+            needs |= {"drop_others": False, "times": False}
+        collector = EventCollector(self.layout, needs)
         with closing(self.batches()) as stream:
             for batches in stream:
                 run_tasks(collector.add, batches)
-        return collector.read(by_key=by_key, times=times)
+        table = collector.read(needs)
+        if not wants_positions:
+            return table
+        positions = places_in_runs(table.sequences.offsets)
+        return replace(table, sequences=table.sequences._replace(times=positions))
 
 
 def warn_of_skipped_rows(count: int) -> None:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from seqframe._data.alphabet import Alphabet, ranks_of, sort_order
+from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import all_present, from_numpy, is_list, make_struct, presence, to_numpy
 from seqframe._data.cell_index import recode
 from seqframe._data.close_keys import CloseKeys, Numbering, renumber
 from seqframe._data.pool import pooled, pooled_copy
+from seqframe._data.sorting import lexicographic_order, ranks_of
 from seqframe._errors import InputTypeError
 from seqframe._runtime.arrays import NO_INT32S, Bools, Int32s, Numbers
 
@@ -54,18 +55,31 @@ class Keys:
         return codes
 
     def decode(self, codes: Numbers) -> pa.Array:
-        return _assemble(self.type, iter(self._columns(codes)))
+        columns = map(Alphabet.decode, self._alphabets, self._column_codes(codes))
+        return _assemble(self.type, columns)
 
     def order(self) -> Numbers:
         """The codes in ascending order of key."""
-        return sort_order(self._columns(np.arange(len(self))))
+        if not self._pairs:
+            return self._alphabets[0].order()
+        columns = zip(self._alphabets, self._column_codes(np.arange(len(self))), strict=True)
+        # A column that rides along may be null, which takes the spare last rank.
+        ranks = (np.append(ranks_of(alphabet.order()), 0)[codes] for alphabet, codes in columns)
+        return lexicographic_order(ranks)
 
-    def _columns(self, codes: Numbers) -> list[pa.Array]:
-        columns = []
-        for alphabet, pairs in zip(self._alphabets[:0:-1], self._pairs[::-1], strict=True):
+    def first_repeated(self, columns: int) -> list[object]:
+        """The least value of the first `columns` columns that more than one key has."""
+        order = self.order()
+        row = int(np.diff(self._column_codes(order)[:columns]).any(axis=0).argmin())
+        key = self.decode(order[row : row + 1])
+        return [column[0].as_py() for column in key_columns(key)[:columns]]
+
+    def _column_codes(self, codes: Numbers) -> list[Numbers]:
+        later = []
+        for pairs in reversed(self._pairs):
             own, codes = to_numpy(pairs.decode(codes)).view(np.int32).reshape(-1, 2).T
-            columns.append(alphabet.decode(own))
-        return [self._alphabets[0].decode(codes), *reversed(columns)]
+            later.append(own)
+        return [codes, *reversed(later)]
 
 
 class TableKeys:

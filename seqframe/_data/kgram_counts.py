@@ -1,16 +1,14 @@
 """How often each k-gram occurs, in all sequences and in each."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from seqframe._data.sequences import Sequences
-from seqframe._runtime.arrays import NO_INT32S, Int32s, Int64s, Numbers, offsets_of
+from seqframe._runtime.arrays import NO_INT32S, Int32s, Int64s, offsets_of
 from seqframe._runtime.compile import kernel
 from seqframe._runtime.threads import run_ranges, split_by_cost
 
-_WORD_BITS = 63
 _COLUMN_BITS = 31
 _SORTED_AT_ONCE = 1 << 16  # runs; their keys stay in the cache
 
@@ -35,24 +33,6 @@ def tally(grams: Sequences, size: int) -> Tally:
     cells = np.zeros((size, 3), np.int64)
     _tally(grams, cells)
     return Tally(cells[:, 0], cells[:, 1])
-
-
-def lexicographic_order(columns: Iterable[Numbers]) -> Int64s:
-    """The order of distinct rows of numbers that are not negative, by the first column and so on.
-
-    Columns are packed into as few words as hold them. One word, the usual case, sorts fastest.
-    """
-    words: list[Int64s] = []
-    spare_bits = -1
-    for column in columns:
-        bits = int(column.max(initial=0)).bit_length()
-        if bits > spare_bits:
-            words.append(np.zeros(len(column), np.int64))
-            spare_bits = _WORD_BITS
-        words[-1] <<= bits
-        words[-1] |= column
-        spare_bits -= bits
-    return np.argsort(words[0]) if len(words) == 1 else np.lexsort(words[::-1])
 
 
 def count_by_row(blocks: list[Sequences]) -> SparseCounts:

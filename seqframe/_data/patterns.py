@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import is_list, make_list, unnest
-from seqframe._data.symbols import symbol_kind
+from seqframe._data.symbols import symbol_kind, type_name
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._runtime.arrays import Bools, Int32s, Int64s
 
@@ -40,8 +40,8 @@ def read_patterns(column: pa.Array, name: str = "pattern") -> PatternColumn:
     """Lists of symbols, each a step, or lists of steps that are lists of symbols."""
     if not is_list(column.type) and not pa.types.is_null(column.type):
         raise InputTypeError(
-            f"`{name}` must be a list of steps, such as ['view', 'buy'], but it is {column.type}. "
-            "Put the steps in a list."
+            f"`{name}` must be a list of steps, such as ['view', 'buy'], but it holds "
+            f"{type_name(column.type)}. Put the steps in a list."
         )
     offsets, steps, present = unnest(column)
     step_offsets, symbols = (

@@ -1,6 +1,6 @@
 """Which values are symbols, and how Python's become Arrow's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Integral
 from typing import Literal, TypeAlias
@@ -9,11 +9,16 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 
-from seqframe._data.arrow import from_numpy, make_list, without_extension
+from seqframe._data.arrow import from_numpy, is_list, make_list, without_extension
 from seqframe._errors import InputTypeError
 from seqframe._runtime.arrays import offsets_of
 
 SymbolKind: TypeAlias = Literal["text", "integer", "boolean", "binary", "null"]
+
+NOT_PATTERNS = (
+    "`patterns` must be a list of patterns, such as [['view', 'buy'], ['cart', 'buy']]. Put a "
+    "single pattern in a list of its own."
+)
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -34,6 +39,29 @@ def is_binary(kind: pa.DataType) -> bool:
     return value_type(kind) in _BINARY or pa.types.is_fixed_size_binary(value_type(kind))
 
 
+def type_name(kind: pa.DataType) -> str:
+    """What a column holds, in words for a message: "text", "lists of integers"."""
+    kind = value_type(kind)
+    if is_list(kind):
+        return f"lists of {type_name(kind.value_type)}"
+    return next((name for name, is_it in _TYPE_NAMES.items() if is_it(kind)), f"{kind} values")
+
+
+_TYPE_NAMES: dict[str, Callable[[pa.DataType], bool]] = {
+    "text": is_text,
+    "bytes": is_binary,
+    "integers": pa.types.is_integer,
+    "floats": pa.types.is_floating,
+    "decimals": pa.types.is_decimal,
+    "booleans": pa.types.is_boolean,
+    "dates": pa.types.is_date,
+    "datetimes": pa.types.is_timestamp,
+    "times of day": pa.types.is_time,
+    "durations": pa.types.is_temporal,
+    "structs": pa.types.is_struct,
+}
+
+
 def symbol_kind(kind: pa.DataType, name: str) -> SymbolKind:
     kind = value_type(kind)
     if is_text(kind):
@@ -48,12 +76,12 @@ def symbol_kind(kind: pa.DataType, name: str) -> SymbolKind:
         return "null"
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         raise InputTypeError(
-            f"`{name}` holds floats ({kind}), which are not exact enough to be symbols. "
+            f"`{name}` holds {type_name(kind)}, which are not exact enough to be symbols. "
             "Round or bin them, and cast them to integers or text."
         )
     raise InputTypeError(
-        f"`{name}` holds {kind} values, but a symbol is text, a category, an integer, a boolean "
-        "or a UUID. Cast the values to one of those."
+        f"`{name}` holds {type_name(kind)}, but a symbol is text, a category, an integer, a "
+        "boolean or a UUID. Cast the values to one of those."
     )
 
 
@@ -121,6 +149,11 @@ def _plain_symbol(value: object, name: str) -> str | bytes | int:
         return str.__str__(value)  # the value of a string enum, not its name
     if isinstance(value, bytes):
         return bytes(value)
+    if type(value).__name__ == "Expr":
+        raise InputTypeError(
+            f"`{name}` holds an expression, but it takes symbols. For steps that are conditions on "
+            "a row, use `funnel_agg`."
+        )
     raise InputTypeError(
         f"`{name}` holds {value!r}, but a symbol is text, an integer, a boolean or a UUID, and "
         "never a float or null. Replace it with one of those."

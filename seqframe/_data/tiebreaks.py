@@ -6,6 +6,7 @@ import pyarrow as pa
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import presence
 from seqframe._data.clock import Clock, is_time
+from seqframe._data.symbols import type_name
 from seqframe._errors import InputTypeError
 from seqframe._runtime.arrays import Int64s
 
@@ -18,7 +19,7 @@ class Tiebreaks:
     def __init__(self, kind: pa.DataType) -> None:
         if pa.types.is_nested(kind):
             raise InputTypeError(
-                f"`tiebreak` holds {kind} values. Give one column of numbers, times or text."
+                f"`tiebreak` holds {type_name(kind)}. Give one column of numbers, times or text."
             )
         self._clock = Clock(kind, "tiebreak") if is_time(kind) else None
         self._alphabet = Alphabet(kind)

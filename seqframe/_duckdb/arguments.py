@@ -9,6 +9,8 @@ import pyarrow as pa
 from seqframe._data.arrow import make_list, make_struct, one_chunk
 from seqframe._duckdb.constants import options_of, shared_value
 from seqframe._duckdb.feeds import take_feed
+from seqframe._duckdb.names import check_key_names
+from seqframe._functions import KEY
 from seqframe._functions.calling import broadcast
 from seqframe._runtime.threads import use_threads
 
@@ -20,9 +22,12 @@ def call_raw(function: Callable[..., pa.Array], columns: Sequence[pa.ChunkedArra
 def call_function(function: Callable[..., Any], columns: Sequence[pa.ChunkedArray]) -> pa.Array:
     *arguments, handles = map(one_chunk, columns)
     threads, options = options_of(handles)
+    given = list(map(_argument, arguments))
     with use_threads(threads):
-        result = function(*map(_argument, arguments), **options)
+        result = function(*given, **options)
     if isinstance(result, pa.Table):  # as one list of rows, for the macro to unnest
+        if KEY in result.column_names:
+            check_key_names(given[0].key_names, result.column_names)
         rows = make_struct({name: one_chunk(result[name]) for name in result.column_names})
         return make_list(np.array([0, len(rows)]), rows)
     return broadcast(result, len(handles))

@@ -1,4 +1,4 @@
-"""Reads macros/*.sql, which are SQL with three additions.
+"""Reads macros/*.sql, which are SQL with a few additions.
 
 - `-- function NAME = module.function RETURNS TYPE` declares an Arrow function from `_functions`
   (`.module` is in this package, and gets its arguments as they come).
@@ -6,6 +6,8 @@
   can be read only once.
 - `$MatchOptions` among a macro's parameters stands for the options of that group, each `:= NULL`.
   `$options` in the body packs them, and `$options(k, metric)` packs those parameters as well.
+- Options must be named, as in Python, but DuckDB would fill them by position too. So a public macro
+  gains a parameter before them that catches an unnamed one.
 - The comment above a public macro becomes its description in `duckdb_functions()`.
 """
 
@@ -17,10 +19,14 @@ from typing import NamedTuple, is_typeddict
 
 from seqframe import _options
 
+UNNAMED = "_sf_unnamed"
+
 _FUNCTION = re.compile(
     r"^-- (volatile )?function (\w+) = ([\w.]+) RETURNS(.*(?:\n--   .+)*)\n", re.M
 )
 _GROUP = re.compile(r"\$([A-Z]\w+)")
+_PARAMETERS = re.compile(r"\([^()]*\)(?=\s+AS\b)")
+_FIRST_OPTION = re.compile(r"(?:tiebreak|weight) := NULL|\$[A-Z]")
 _OPTIONS = re.compile(r"\$options(?:\(([^)]*)\))?")
 
 
@@ -53,8 +59,12 @@ def _expand(statement: str) -> str:
     preamble, _, definition = statement.partition("CREATE MACRO ")
     if not definition:
         return ""
+    name = definition[: definition.index("(")]
     groups = dict.fromkeys(_GROUP.findall(definition))
     grouped = [option for group in groups for option in _option_groups()[group]]
+    if not name.startswith("_") and "$options" in definition and _FIRST_OPTION.search(definition):
+        definition = _PARAMETERS.sub(_catch_unnamed, definition)
+        grouped.append(UNNAMED)
 
     def pack(call: re.Match[str]) -> str:
         names = [*re.findall(r"\w+", call[1] or ""), *grouped]
@@ -69,13 +79,16 @@ def _expand(statement: str) -> str:
         return ", ".join(f"{option} := NULL" for option in _option_groups()[group[1]])
 
     expanded = "CREATE OR REPLACE TEMP MACRO " + _GROUP.sub(declare, _OPTIONS.sub(pack, definition))
-    name = definition[: definition.index("(")]
     if name.startswith("_"):
         return expanded
     comment = preamble.rpartition("\n\n")[2]
     description = " ".join(comment.replace("--", " ").split()).replace("'", "''")
     kind = "MACRO TABLE" if re.search(r"\bAS TABLE\b", definition) else "MACRO"
     return f"{expanded}\nCOMMENT ON {kind} temp.{name} IS '{description}';"
+
+
+def _catch_unnamed(parameters: re.Match[str]) -> str:
+    return _FIRST_OPTION.sub(rf"{UNNAMED} := NULL, \g<0>", parameters[0], count=1)
 
 
 @cache

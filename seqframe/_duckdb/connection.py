@@ -6,6 +6,8 @@ from itertools import count
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from seqframe._errors import InputTypeError
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
@@ -29,11 +31,17 @@ def register(connection: DuckDBPyConnection) -> DuckDBPyConnection:
     Nothing is written to the database, so it may be read-only. Each cursor needs its own call,
     and calling again does no harm.
     """
+    from duckdb import DuckDBPyConnection
     from duckdb.func import FunctionNullHandling, PythonUDFType
 
     from seqframe._duckdb.catalog import read_catalog
     from seqframe._duckdb.udfs import callable_for
 
+    if not isinstance(connection, DuckDBPyConnection):
+        raise InputTypeError(
+            f"`connection` has the type {type(connection).__name__}, but it must be a DuckDB "
+            "connection or cursor. For a new one, use `sf.connect()`."
+        )
     catalog = read_catalog()
     listed = "SELECT function_name FROM duckdb_functions() WHERE starts_with(function_name, '_sf_')"
     known = {name for (name,) in connection.execute(listed).fetchall()}

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqframe._data.arrow import from_numpy, to_numpy
+from seqframe._duckdb.catalog import UNNAMED
 from seqframe._errors import SeqframeError
 
 _KEPT_BYTES = 1 << 28
@@ -89,6 +90,11 @@ def options_of(handles: pa.Array) -> tuple[int, dict[str, Any]]:
 @lru_cache(maxsize=64)
 def _python_options(handle: int) -> tuple[int, dict[str, Any]]:
     (options,) = _store.get(handle).to_pylist(maps_as_pydicts="strict")
+    if (unnamed := options.pop(UNNAMED, None)) is not None:
+        raise SeqframeError(
+            f"The argument {unnamed} has no name, but options are given by name, as in "
+            "max_gap := '30m' or min_support := 0.05. Write its name before it."
+        )
     threads = int(options.pop("_sf_threads"))
     return threads, {name: _plain(value) for name, value in options.items() if value is not None}
 

@@ -4,78 +4,65 @@ Python can define no aggregate, so a scalar function is pushed every chunk of ro
 as they come. The function that wants the table takes the feed after the scan has ended.
 """
 
-import re
 import threading
 from itertools import count
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from seqframe._data.arrow import from_numpy
-from seqframe._data.events import EventBatch, EventCollector, KeyedSequences
+from seqframe._data.events import EventBatch, EventCollector, KeyedSequences, Needs
+from seqframe._duckdb.names import check_are_columns
 from seqframe._duckdb.turns import Turns
 from seqframe._errors import SeqframeError
-from seqframe._options.checks import suggest
 from seqframe._runtime.threads import use_threads
 
-_GATHERED_BYTES = 1 << 22  # DuckDB's chunks are too small to encode one by one
-_TEXT = r"'(?:[^']|'')*'"
-_ONLY_TEXT = re.compile(
-    rf"{_TEXT}|(?:\"row\"|struct_pack|list_value)\((?:(?:\w+ := )?{_TEXT}(?:, )?)+\)"
-)
+_GATHERED_CHUNKS = 32  # one is too small to encode by itself, and more would outgrow the cache
 
 
 class Feed:
     """The `Events` of one call of a table macro."""
 
-    def __init__(self, query: tuple[int, int], columns: dict[str, pa.Array]) -> None:
+    def __init__(self, query: tuple[int, int], columns: dict[str, pa.Array], key: str) -> None:
+        """`key` is that argument as it was written."""
         self.query = query
         self.layout = EventBatch(**columns)
+        self.key_names = _leaf_names(pa.field(key, self.layout.key.type))
         self._places = {name: EventBatch._fields.index(name) for name in columns}
-        self._collector = EventCollector(self.layout)
+        self._collector = EventCollector(self.layout, {})
         self._chunks: list[tuple[pa.Array, ...]] = []
-        self._bytes = 0
         self._lock = threading.Lock()
         self._turns = Turns()
 
     def push(self, columns: tuple[pa.Array, ...]) -> None:
         """`columns` are in the order of an `EventBatch`, given or not. This runs for each chunk."""
-        size = sum([column.get_total_buffer_size() for column in columns])
         with self._lock:
-            self._chunks.append(columns)
-            self._bytes += size
-        # A thread that stands aside does the encoding, unless it falls behind.
-        if self._bytes >= _GATHERED_BYTES * (4 if self._turns.aside else 1):
-            self._encode_gathered()
-        self._turns.after_chunk(self._encode_gathered)
+            (chunks := self._chunks).append(columns)
+            if is_full := len(chunks) == _GATHERED_CHUNKS:
+                self._chunks = []
+        if is_full:
+            with use_threads(1):  # DuckDB's other threads are busy too
+                self._encode(chunks)
+        self._turns.after_chunk()
 
-    def _encode_gathered(self) -> bool:
-        with self._lock:
-            if self._bytes < _GATHERED_BYTES:
-                return False
-            chunks, self._chunks, self._bytes = self._chunks, [], 0
-        with use_threads(1):  # DuckDB's other threads are busy too
-            self._encode(chunks)
-        return True
-
-    def read(self, **options: Any) -> KeyedSequences:
+    def read(self, **needs: Unpack[Needs]) -> KeyedSequences:
         if self._chunks:
             self._encode(self._chunks)
-        return self._collector.read(**options)
+        return self._collector.read(needs)
 
     def _encode(self, chunks: list[tuple[pa.Array, ...]]) -> None:
         columns = {
-            name: _joined([chunk[place] for chunk in chunks])
+            name: pa.concat_arrays([chunk[place] for chunk in chunks])
             for name, place in self._places.items()
         }
         self._collector.add(EventBatch(**columns))
 
 
-def _joined(pieces: list[pa.Array]) -> pa.Array:
-    """Lookups read 64-bit offsets, which Arrow makes in memory that it reuses."""
-    joined = pa.concat_arrays(pieces)
-    return joined.cast(pa.large_string()) if joined.type == pa.string() else joined
+def _leaf_names(field: pa.Field) -> list[str]:
+    if not pa.types.is_struct(field.type):
+        return [field.name]
+    return [name for member in field.type for name in _leaf_names(member)]
 
 
 _feeds: dict[int, Feed] = {}
@@ -89,8 +76,10 @@ def open_feed(query: pa.Array, layout: pa.Array, names: pa.Array, table: pa.Arra
             "A table function is given a column of another table, but it runs once and takes "
             "constants. Call it once for each value, or use its aggregate form with GROUP BY."
         )
-    written = dict(zip(EventBatch._fields, names.to_pylist()[0], strict=False))
-    _check_names(written, table.to_pylist()[0][:-1])
+    written = dict(zip(EventBatch._fields, names.to_pylist()[0], strict=True))
+    if pa.types.is_struct(attributes := layout.type.field("attributes").type):
+        written[attributes.field(0).name] = written.pop("attributes")
+    check_are_columns(written, table.to_pylist()[0])
     registration, number = query.to_pylist()[0]
     for token, feed in list(_feeds.items()):
         if feed.query[0] == registration and feed.query[1] != number:
@@ -98,7 +87,7 @@ def open_feed(query: pa.Array, layout: pa.Array, names: pa.Array, table: pa.Arra
     columns = {member.name: layout.field(member.name)[:0] for member in layout.type}
     given = {name: column for name, column in columns.items() if not _is_absent(name, column)}
     token = next(_tokens)
-    _feeds[token] = Feed((registration, number), given)
+    _feeds[token] = Feed((registration, number), given, written["key"])
     return from_numpy(np.array([token]))
 
 
@@ -120,16 +109,3 @@ def _is_absent(name: str, column: pa.Array) -> bool:
         else [column.type]
     )
     return all(map(pa.types.is_null, kinds))
-
-
-def _check_names(written: dict[str, str], columns: list[str]) -> None:
-    for name, text in written.items():
-        if _ONLY_TEXT.fullmatch(text):
-            word = text.split("'")[1]
-            remedy = f"Write {word} without quotes." if word in columns else suggest(word, columns)
-            raise SeqframeError(
-                f"`{name}` is the constant text {text}, not a column of the table. In SQL, single "
-                f"quotes make text, and `user` is the login name unless it is a column. {remedy}"
-            )
-        if text == "NULL" and name != "tiebreak":
-            raise SeqframeError(f"`{name}` is NULL. Name a column: SQL tables have no row order.")

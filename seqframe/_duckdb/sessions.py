@@ -1,6 +1,6 @@
 """The sessions of a table, kept between the scan that finds them and the one that numbers rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 from seqframe._data.arrow import from_numpy, to_numpy
 from seqframe._duckdb.constants import options_of
 from seqframe._duckdb.feeds import take_feed
+from seqframe._duckdb.turns import Turns
 from seqframe._functions.sessions import Sessions
 from seqframe._runtime.threads import use_threads
 
@@ -18,6 +19,7 @@ class _Kept:
     sessions: Sessions
     query: tuple[int, int]  # the connection, and the number of its query
     unnumbered: int
+    turns: Turns = field(default_factory=Turns)
 
 
 _kept: dict[int, _Kept] = {}
@@ -41,4 +43,5 @@ def number_rows(token: pa.Array, key: pa.Array, time: pa.Array, event: pa.Array)
     kept = _kept[int(to_numpy(token)[0])]
     numbers = kept.sessions.numbers(key, time, event)
     kept.unnumbered -= len(numbers) - numbers.null_count
+    kept.turns.after_chunk()
     return numbers

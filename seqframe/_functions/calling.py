@@ -36,7 +36,8 @@ def map_rows(
         if column is not None and len(column) == rows
     }
     events = sum(map(_event_count, varying.values()))
-    batches = max(1, min(thread_count(), events // _THREAD_EVENTS), events // _BATCH_EVENTS)
+    threads = max(1, min(thread_count(), events // _THREAD_EVENTS))
+    batches = threads * max(1, round(events / (threads * _BATCH_EVENTS)))
 
     def call(batch: list[pa.Array]) -> pa.Array:
         given = dict(zip(varying, batch, strict=True))

@@ -23,7 +23,7 @@ from seqframe._data.arrow import (
     without_extension,
 )
 from seqframe._data.sequences import Sequences
-from seqframe._data.symbols import symbol_kind, value_type
+from seqframe._data.symbols import symbol_kind, type_name, value_type
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._functions.queries import Request, query_of_patterns
 from seqframe._matching import searches
@@ -126,7 +126,7 @@ def _is_true(condition: pa.Array, name: str) -> Bools:
         return np.zeros(len(condition), np.bool_)
     if not pa.types.is_boolean(value_type(condition.type)):
         raise InputTypeError(
-            f"`{name}` holds {condition.type} values, but in `funnel_agg` it takes booleans. "
+            f"`{name}` holds {type_name(condition.type)}, but in `funnel_agg` it takes booleans. "
             "Compare a column with a value, or match symbols with `funnel_depth`."
         )
     flags, present = to_numpy(without_extension(condition)), presence(condition)

@@ -5,7 +5,7 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
-from seqframe._data.arrow import from_numpy, make_list, make_struct
+from seqframe._data.arrow import from_numpy, is_list, make_list, make_struct
 from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.patterns import read_patterns
 from seqframe._errors import InputTypeError, SeqframeError
@@ -110,9 +110,11 @@ def _first_position(origin: pa.Array | None) -> int:
     return 0 if origin is None else int(origin[0].as_py())
 
 
-def format_pattern(pattern: pa.Array, separator: str | None = None) -> pa.Array:
+def format_pattern(pattern: pa.Array, separator: str = " -> ") -> pa.Array:
     from seqframe._matching.text import pattern_texts
 
-    if not isinstance(separator, str | None):
+    if not isinstance(separator, str):
         raise InputTypeError(f"`separator` must be text, got {separator!r}.")
-    return pattern_texts(read_patterns(pattern), " -> " if separator is None else separator)
+    if is_list(pattern.type) and pa.types.is_struct(pattern.type.value_type):
+        pattern = read_sequences(pattern, "pattern").elements()
+    return pattern_texts(read_patterns(pattern), separator)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from seqframe._data.alphabet import Alphabet, ranks_of
+from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import is_view, presence, take
 from seqframe._data.columns import SequenceColumn, read_sequences
+from seqframe._data.sorting import ranks_of
 from seqframe._data.symbols import check_comparable, is_text, symbols_from_python
 from seqframe._errors import InputTypeError
 from seqframe._functions.calling import broadcast, per_constant

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from seqframe._data.arrow import is_list, unnest
 from seqframe._data.clock import Clock
+from seqframe._data.symbols import NOT_PATTERNS
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._functions.calling import per_constant
 from seqframe._matching.query import Query, read_query
@@ -39,10 +40,7 @@ def query_of_list(lists: pa.Array, request: Request) -> Query:
     if not is_list(lists.type) or not (
         is_list(lists.type.value_type) or pa.types.is_null(lists.type.value_type)
     ):
-        raise InputTypeError(
-            "`patterns` must be a list of patterns, such as [['view', 'buy'], ['cart', 'buy']]. "
-            "Put a single pattern in a list of its own."
-        )
+        raise InputTypeError(NOT_PATTERNS)
     if not lists[1:].equals(lists[:-1]):
         raise SeqframeError(
             "`patterns` differs from row to row, but it must be one list for all. For a pattern "

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from seqframe._data.alphabet import ranks_of, sort_order
 from seqframe._data.patterns import Patterns
 from seqframe._data.sequences import UNKNOWN
+from seqframe._data.sorting import ranks_of, run_order
 from seqframe._matching.constraints import Constraints, is_unconstrained
 from seqframe._runtime.arrays import Bools, Int32s, Int64s
 from seqframe._runtime.compile import kernel
@@ -40,8 +39,7 @@ def make_trie(patterns: Patterns, constraints: Constraints, symbols: int) -> Tri
     items = patterns.step_offsets[patterns.offsets]
     tokens = patterns.codes * 2
     tokens[patterns.step_offsets[:-1]] += 1
-    buffers = [None, pa.py_buffer(items * tokens.itemsize), pa.py_buffer(tokens)]
-    order = sort_order([pa.Array.from_buffers(pa.large_binary(), len(items) - 1, buffers)])
+    order = run_order(items, tokens)
     made = _Nodes(*np.zeros((len(_Nodes._fields), len(tokens) + 1), np.int32))
     made.witnesses[:] = -1
     ends = np.empty(len(order), np.int32)

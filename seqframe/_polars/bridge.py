@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 IntoExpr: TypeAlias = pl.Expr | pl.Series | str
 
+_CATEGORIES = (pl.Categorical, pl.Enum)
 _WIDE_INTEGERS = (pl.Int128, pl.UInt128)
 _WIDE_DECIMAL = pl.Decimal(38, 0)  # which stands in for them
 
@@ -29,8 +31,15 @@ def column(value: IntoExpr, name: str) -> pl.Expr:
         return pl.col(value)
     if isinstance(value, pl.Series):
         return pl.lit(value)
+    if isinstance(value, pl.DataFrame | pl.LazyFrame):
+        raise InputTypeError(
+            f"`{name}` must be a column name or an expression, not a frame. Use the function "
+            "inside `frame.select(...)`, or the method of `sf.EventTable(frame, ...)`."
+        )
     if not isinstance(value, pl.Expr):
-        raise InputTypeError(f"`{name}` must be a column name or an expression, got {value!r}.")
+        raise InputTypeError(
+            f"`{name}` must be a column name or an expression, got {reprlib.repr(value)}."
+        )
     return value
 
 
@@ -55,13 +64,15 @@ def pattern_constant(value: object, name: str) -> pa.Array:
 def patterns_constant(values: Iterable[Pattern] | pl.Series, name: str = "patterns") -> pa.Array:
     """Many patterns, written in Python or taken from a mined frame, as one constant."""
     from seqframe._data.arrow import one_chunk
-    from seqframe._data.symbols import patterns_from_python, python_list
+    from seqframe._data.symbols import NOT_PATTERNS, patterns_from_python, python_list
 
     if isinstance(values, pl.Series):
         # As text, since the events' Enum need not list these symbols.
-        as_text = _replace(values.dtype, (pl.Categorical, pl.Enum), pl.String())
+        as_text = _replace(values.dtype, _CATEGORIES, pl.String())
         return one_chunk(to_arrow(values.cast(as_text).implode()))
     listed = python_list(_ordered(values, name), name, "patterns")
+    if listed and isinstance(listed[0], str | bytes | int):
+        raise InputTypeError(NOT_PATTERNS)
     return _one_row(patterns_from_python([_ordered(each, name) for each in listed], name))
 
 
@@ -197,18 +208,28 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, sources: Sequence[pl.DataType]
 
     `sources` has the type of the events first and that of the tiebreak, if any, last.
     """
-    # Chunk by chunk, since Polars would otherwise copy them all into one.
+    import pyarrow as pa
+
     chunks = getattr(array, "chunks", None) or [array]
-    series = pl.concat(map(pl.Series, chunks), rechunk=False)
+    dtype = imported = pl.Series(pa.nulls(0, array.type)).dtype
     leaves = [leaf for source in sources for leaf in _leaves(source)]
-    for lost, originals in (
-        (pl.Categorical, (pl.Categorical, pl.Enum)),
-        (_WIDE_DECIMAL, _WIDE_INTEGERS),
-    ):
-        found = [leaf for leaf in leaves if isinstance(leaf, originals)]
-        if found and lost in _leaves(series.dtype):
-            series = series.cast(_replace(series.dtype, (lost,), found[0], found[-1]))
+    if categories := [leaf for leaf in leaves if isinstance(leaf, _CATEGORIES)]:
+        dtype = _replace(dtype, _CATEGORIES, categories[0], categories[-1])
+    # Chunk by chunk, since Polars would otherwise copy them all into one.
+    parts = map(pl.Series, chunks) if dtype == imported else _imported_as(dtype, chunks)
+    series = pl.concat(parts, rechunk=False)
+    if wide := [leaf for leaf in leaves if isinstance(leaf, _WIDE_INTEGERS)]:
+        return series.cast(_replace(dtype, (_WIDE_DECIMAL,), wide[0], wide[-1]))
     return series
+
+
+def _imported_as(dtype: pl.DataType, chunks: Sequence[pa.Array]) -> list[pl.Series]:
+    """Polars' own Arrow schema names the categories. A cast would look up each row's text."""
+    import pyarrow as pa
+
+    schema = pa.table(pl.DataFrame(schema={"result": dtype})).schema
+    tables = (pa.table([chunk.cast(schema.types[0])], schema=schema) for chunk in chunks)
+    return [pl.DataFrame(table).to_series() for table in tables]
 
 
 def _depth(dtype: Any) -> int:

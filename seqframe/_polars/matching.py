@@ -41,6 +41,8 @@ def contains_substring(
 ) -> pl.Expr:
     """Whether the pattern's steps occur in adjacent elements. Boolean; null gives null.
 
+    It takes the options of `contains_subsequence`, except `max_skip` and `step_span`.
+
     >>> paths = pl.DataFrame({"path": [["view", "cart", "buy"], ["view", "buy"]]})
     >>> paths.select(sf.contains_substring("path", ["view", "buy"]))["path"].to_list()
     [False, True]
@@ -210,8 +212,8 @@ def _rows(tiebreak: IntoExpr | None, **fields: pl.Expr) -> pl.Expr:
 
 
 @in_namespace
-def format_pattern(pattern: IntoExpr, *, separator: str | None = None) -> pl.Expr:
-    """A pattern as text for people to read, with " -> " between steps. Null gives null.
+def format_pattern(pattern: IntoExpr, *, separator: str = " -> ") -> pl.Expr:
+    """A pattern or a sequence as text for people to read. Null gives null.
 
     >>> pl.DataFrame({"steps": [[["a"], ["b", "c"]]]}).select(sf.format_pattern("steps")).item()
     'a -> {b, c}'

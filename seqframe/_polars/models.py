@@ -221,8 +221,7 @@ class ModelVerbs(EventSource):
 
         if reference is None:
             return self._run(outliers, **options)
-        if not isinstance(reference, EventSource):
-            reference = EventSource(reference, by=self._keys, **self._columns)
+        reference = self._like(reference, "reference")
         with self._events() as events, reference._events() as normal:
             result = outliers(events, normal, **options)
         frame = self._to_frame(result.drop_columns("expected"))

@@ -83,8 +83,7 @@ class NeighborVerbs(EventSource):
         >>> sf.EventTable(events, by="user", time=None, event="page").nearest_neighbors(k=1).rows()
         [(1, 2, 1, 1.0), (2, 3, 1, 0.0), (3, 2, 1, 0.0)]
         """
-        if reference is not None and not isinstance(reference, EventSource):
-            reference = EventSource(reference, by=self._keys, **self._columns)
+        reference = None if reference is None else self._like(reference, "reference")
         with (
             self._events() as events,
             reference._events() if reference else nullcontext() as others,

@@ -3,13 +3,14 @@
 import polars as pl
 
 from seqframe import _functions as functions
+from seqframe._errors import SeqframeError
 from seqframe._options.matching import Span
 from seqframe._polars.bridge import per_row
 from seqframe._polars.source import EventSource
 
 
 class PathVerbs(EventSource):
-    def sessionize(self, *, gap: Span, max_duration: Span | None = None) -> pl.DataFrame:
+    def sessionize(self, gap: Span, *, max_duration: Span | None = None) -> pl.DataFrame:
         """The table's rows, in order, with an Int64 `session` that counts from 1 for each key.
 
         A row starts a session if it comes more than `gap` after the one before, or more than
@@ -22,8 +23,10 @@ class PathVerbs(EventSource):
         """
         from seqframe._functions.sessions import SESSION, Sessions
 
-        frame = self._frame.lazy().collect()
-        time, event = self._columns["time"], self._columns["event"]
+        if not self._has_time:
+            raise SeqframeError("`time` is None, but sessions end at pauses. Name a time column.")
+        frame, time = self._frame.whole(), self._columns["time"]
+        event = pl.when(self._columns["event"].is_not_null()).then(True)  # its value plays no part
         with EventSource(frame, by=self._keys, time=time, event=event)._events() as events:
             sessions = Sessions(events, frame.columns, gap=gap, max_duration=max_duration)
         numbers = per_row(sessions.numbers, pl.struct(self._keys), time, event)

@@ -1,24 +1,25 @@
-"""A Polars frame as the `Events` that whole-table functions read."""
+"""A frame as the `Events` that whole-table functions read."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from seqframe._errors import InputTypeError, SeqframeError
+from seqframe._errors import SeqframeError
 from seqframe._functions import KEY
 from seqframe._options.checks import suggest
 from seqframe._polars.bridge import IntoExpr, column, from_arrow, to_arrow
+from seqframe._polars.frames import Frame, open_frame
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from seqframe._data.events import EventBatch, Events
 
-_PULLED_ROWS = 1 << 21
+_ROW_NUMBER = pl.int_range(pl.len())
 
 
 class EventSource:
@@ -33,23 +34,43 @@ class EventSource:
         event: IntoExpr,
         tiebreak: IntoExpr | None = None,
     ) -> None:
-        self._frame = _polars_frame(frame)
-        self._relation = frame if _can_stream(frame) else None
+        self._frame = frame if isinstance(frame, Frame) else open_frame(frame)
         keys = [by] if isinstance(by, IntoExpr) or not isinstance(by, Sequence) else by
         if not keys:
             raise SeqframeError("`by` is empty. Name the column that tells the sequences apart.")
         self._keys = [self._column(key, "by") for key in keys]
-        self._key_schema = self._frame.lazy().select(self._keys).collect_schema()
+        try:
+            self._key_schema = self._frame.schema(self._keys)
+        except pl.exceptions.DuplicateError:
+            raise SeqframeError("`by` has two columns of one name. Remove or rename one.") from None
         self._columns = {
-            "time": pl.int_range(pl.len()) if time is None else self._column(time, "time"),
+            "time": _ROW_NUMBER if time is None else self._column(time, "time"),
             "event": self._column(event, "event"),
         }
         if tiebreak is not None:
             self._columns["tiebreak"] = self._column(tiebreak, "tiebreak")
-        self._schema = self._frame.lazy().select(**self._columns).collect_schema()
+        self._schema = self._frame.schema(_aliased(self._columns))
+
+    @property
+    def _has_time(self) -> bool:
+        return self._columns["time"] is not _ROW_NUMBER
+
+    def _like(self, other: Any, name: str) -> EventSource:
+        """Another table, or a frame with this one's columns, which is the argument `name`."""
+        if isinstance(other, EventSource):
+            return other
+        frame = open_frame(other, name)
+        used = [*self._keys, *self._columns.values()]
+        for root in (root for expr in used for root in expr.meta.root_names()):
+            if root not in frame.names:
+                raise SeqframeError(
+                    f"`{name}` has no column {root!r}. Give it the table's columns, or pass an "
+                    "EventTable."
+                )
+        return EventSource(frame, by=self._keys, **self._columns)
 
     def _column(self, value: IntoExpr, name: str) -> pl.Expr:
-        expr, names = column(value, name), self._frame.collect_schema().names()
+        expr, names = column(value, name), self._frame.names
         for root in expr.meta.root_names():
             if root not in names:
                 raise SeqframeError(
@@ -77,28 +98,17 @@ class EventSource:
         columns = {"key": pl.struct(self._keys), **self._columns}
         given = {n: self._column(a, n) for n, a in (attributes or {}).items() if a is not None}
         if given:
-            columns["attributes"] = pl.struct(**given)  # type: ignore[call-overload]
-        selected = self._frame.select(**columns)
+            columns["attributes"] = pl.struct(_aliased(given))
         used = [*self._keys, *self._columns.values(), *given.values()]
+        is_by_row = all(expr.meta.is_column() for expr in used)
 
         def batches() -> Generator[list[EventBatch], None, None]:
-            if isinstance(selected, pl.DataFrame):
-                yield _batches_of(selected)
-            elif self._relation is None:
-                yield from map(_batches_of, selected.collect_batches(chunk_size=_PULLED_ROWS))
-            elif all(expr.meta.is_column() for expr in used):
-                # Polars would read ahead on a thread, and hold the connection after an error.
-                names = dict.fromkeys(expr.meta.output_name() for expr in used)
-                needed = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
-                with self._relation.project(needed).to_arrow_reader(_PULLED_ROWS) as reader:
-                    for batch in reader:
-                        yield _batches_of(pl.DataFrame(batch).select(**columns))
-            else:
-                yield _batches_of(selected.collect())
+            with closing(self._frame.parts(columns, is_by_row)) as parts:
+                yield from map(_batches_of, parts)
 
-        (layout,) = _batches_of(pl.DataFrame(schema=selected.collect_schema()))
+        (layout,) = _batches_of(pl.DataFrame(schema=self._frame.schema(_aliased(columns))))
         with use_threads(pl.thread_pool_size()):
-            yield StreamedEvents(layout, batches)
+            yield StreamedEvents(layout, batches, self._has_time)
 
     def _to_frame(self, table: pa.Table) -> pl.DataFrame:
         """KEY becomes the key's columns; a column that ends in KEY, the same with that prefix."""
@@ -120,40 +130,8 @@ class EventSource:
         return pl.DataFrame(columns)
 
 
-def _can_stream(frame: Any) -> bool:
-    """Unlike other Arrow streams, a DuckDB relation can run again, and so need not be kept."""
-    return type(frame).__name__ == "DuckDBPyRelation" and "INTERVAL" not in map(str, frame.types)
-
-
-def _polars_frame(frame: Any) -> pl.DataFrame | pl.LazyFrame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame
-    if not hasattr(frame, "__arrow_c_stream__"):
-        raise InputTypeError(
-            f"`frame` is a {type(frame).__name__}, but it must be a Polars DataFrame or LazyFrame, "
-            "or a table with an Arrow stream. For a file, pass `pl.scan_parquet(path)`."
-        )
-    if _can_stream(frame):
-        lazy: pl.LazyFrame = frame.pl(lazy=True)
-        return lazy
-    import pyarrow as pa
-
-    table = pa.RecordBatchReader.from_stream(frame).read_all()
-    columns = map(_without_intervals, table.columns, table.column_names)
-    return pl.DataFrame(pa.table(list(columns), names=table.column_names))
-
-
-def _without_intervals(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray | pa.Array:
-    """Polars cannot import DuckDB's intervals, so they become durations."""
-    import pyarrow as pa
-
-    from seqframe._data.arrow import from_numpy, one_chunk, presence
-    from seqframe._data.clock import Clock
-
-    if not pa.types.is_interval(column.type):
-        return column
-    values = one_chunk(column)
-    return from_numpy(Clock(values.type, name).read(values), presence(values), pa.duration("us"))
+def _aliased(columns: Mapping[str, pl.Expr]) -> list[pl.Expr]:
+    return [expr.alias(name) for name, expr in columns.items()]
 
 
 def _batches_of(frame: pl.DataFrame) -> list[EventBatch]:

@@ -1,7 +1,5 @@
 """EventTable: the verbs of every family on one table."""
 
-import polars as pl
-
 from seqframe._polars.building import BuildingVerbs
 from seqframe._polars.distance import DistanceVerbs
 from seqframe._polars.kgrams import KGramVerbs
@@ -17,9 +15,9 @@ class EventTable(
     """A table with a row for each event, in any order: the fastest route to a whole-table answer.
 
     `frame` is a Polars DataFrame or LazyFrame, or anything with an Arrow stream. `by` is the column
-    or columns that tell sequences apart; `time=None` takes the row order as time; `tiebreak` orders
-    events with equal time. Each verb reads the frame anew, and skips rows with a null key, time or
-    event, with a warning.
+    or columns that tell sequences apart; `time=None` takes the row order, and an event's position
+    in its sequence as its time; `tiebreak` orders events with equal time. Each verb reads the frame
+    anew, and skips rows with a null key, time or event, with a warning.
 
     >>> events = pl.DataFrame({"user": [1, 1, 2], "ts": [1, 2, 1], "page": ["view", "buy", "view"]})
     >>> table = sf.EventTable(events, by="user", time="ts", event="page")
@@ -39,5 +37,5 @@ class EventTable(
             roots = ", ".join(map(repr, dict.fromkeys(expr.meta.root_names())))
             dtype = self._schema[role].base_type()
             parts.append(f"{role}={{{roots}: {dtype}}}" if roots else f"{role}=None")
-        rows = f"{self._frame.height:,} rows" if isinstance(self._frame, pl.DataFrame) else "lazy"
+        rows = "lazy" if self._frame.height is None else f"{self._frame.height:,} rows"
         return f"EventTable({rows}, {', '.join(parts)})"

@@ -26,6 +26,11 @@ def offsets_of(lengths: Numbers) -> Int64s:
     return offsets
 
 
+def places_in_runs(offsets: Int64s) -> Int64s:
+    """Each item's place, from 0, in its run."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
 def expand_runs(starts: Numbers, lengths: Numbers) -> tuple[Int64s, Int64s]:
     """The offsets of the runs laid end to end, and the index that each item comes from."""
     offsets = offsets_of(lengths)

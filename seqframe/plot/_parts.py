@@ -8,7 +8,7 @@ import polars as pl
 import polars.selectors as cs
 
 from seqframe._errors import InputTypeError, SeqframeError
-from seqframe._polars.source import _polars_frame
+from seqframe._polars.frames import open_frame
 from seqframe.plot._colors import INK
 from seqframe.plot._text import SHORT_LABEL
 
@@ -26,7 +26,7 @@ def result_frame(frame: Any, verb: str) -> pl.DataFrame:
             f"`frame` has the type {type(frame).__name__}. Pass the result of `{verb}`, as a "
             "Polars frame or a DuckDB relation."
         )
-    result = _polars_frame(frame).lazy().collect()
+    result = open_frame(frame).whole()
     return result.with_columns(cs.decimal().cast(pl.Float64))  # what SQL's sums and round give
 
 

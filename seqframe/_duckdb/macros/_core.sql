@@ -19,6 +19,24 @@ CREATE MACRO _sf_shared(value) AS {
 -- An interval travels as text, because Arrow's nanoseconds overflow on a long one.
 CREATE MACRO _sf_packed(options) AS _sf_options(replace_type(options, NULL::INTERVAL, NULL::VARCHAR));
 
+-- A column of an aggregate. In quotes, as Python has it, it would be the same text in every row.
+CREATE MACRO _sf_unquoted(value, name) AS CASE
+    WHEN alias(value) LIKE '''%''' THEN error(
+        '`' || name || '` is the constant text ' || alias(value) || ', not a column. In SQL, single '
+        || 'quotes make text. Write the column''s name without them.'
+    )
+    ELSE value
+END;
+
+CREATE MACRO _sf_is_integer(value) AS regexp_full_match(typeof(value), 'U?(TINYINT|SMALLINT|INTEGER)|BIGINT');
+
+-- A function has one return type, and text carries any symbol, but integers are much quicker as they
+-- are. This gives one of two calls the type of `example`; the other is dropped from the plan.
+CREATE MACRO _sf_by_event_type(event, example, as_integers, as_text) AS CASE
+    WHEN _sf_is_integer(event) THEN cast_to_type(as_integers, example)
+    ELSE cast_to_type(as_text, example)
+END;
+
 -- For cast_to_type, which never evaluates its second argument: the type of a sequence's events.
 -- It binds for any type, so that a wrong one reaches the function and gets its error.
 CREATE MACRO _sf_event_type(sequence) AS (
@@ -45,12 +63,15 @@ CREATE MACRO _sf_named_key(source, key, returned) AS cast_to_type(
 CREATE MACRO _sf_null_row(source) AS TABLE
     FROM (FROM query_table(source) LIMIT 0) POSITIONAL JOIN (SELECT 1 AS _sf_row);
 
+CREATE MACRO _sf_column_names(source) AS
+    (SELECT struct_keys(struct_pack(*COLUMNS(*))) FROM _sf_null_row(source))[:-2];
+
 CREATE MACRO _sf_open_feed(source, key, time, event, tiebreak, attributes) AS (
     SELECT _sf_open(
         [_sf_registration(), current_query_id()],
         {'key': key, 'time': time, 'event': event, 'tiebreak': tiebreak, 'attributes': attributes},
-        [alias(key), alias(time), alias(event), alias(tiebreak)],
-        (SELECT struct_keys(struct_pack(*COLUMNS(*))) FROM _sf_null_row(source))
+        [alias(key), alias(time), alias(event), alias(tiebreak), alias(attributes)],
+        _sf_column_names(source)
     )
     FROM _sf_null_row(source)
 );

@@ -1,10 +1,14 @@
--- function _sf_kgrams = kgrams.kgrams RETURNS VARCHAR[][]
+-- function _sf_kgrams_as_text = kgrams.kgrams RETURNS VARCHAR[][]
+-- function _sf_kgrams_as_integers = kgrams.kgrams RETURNS BIGINT[][]
 -- volatile function _sf_kgram_counts = kgrams.kgram_counts RETURNS
 --   STRUCT(kgram VARCHAR[], occurrences BIGINT, sequences BIGINT, support DOUBLE)[]
 
 -- The runs of k consecutive events, as a list of lists. One starts at every stride-th event.
-CREATE MACRO kgrams(sequence, k, stride := NULL) AS cast_to_type(
-    _sf_kgrams(sequence, $options(k, stride)), [[_sf_event_type(sequence)]]
+CREATE MACRO kgrams(sequence, k, stride := NULL) AS _sf_by_event_type(
+    _sf_event_type(sequence),
+    [[_sf_event_type(sequence)]],
+    _sf_kgrams_as_integers(sequence, $options(k, stride)),
+    _sf_kgrams_as_text(sequence, $options(k, stride))
 );
 
 -- Each run of k events in a table of event rows, with its occurrences, the sequences that have it

@@ -51,6 +51,6 @@ CREATE MACRO sequential_support(sequence, pattern, $MatchOptions) AS
 CREATE MACRO sequential_support_count(sequence, pattern, $MatchOptions) AS
     count(nullif(_sf_contains(sequence, _sf_shared(pattern), $options), false));
 
--- A pattern as text for people to read, such as 'a -> {b, c}'.
+-- A pattern or a sequence as text for people to read, such as 'a -> {b, c}'.
 CREATE MACRO format_pattern(pattern, separator := NULL) AS
     _sf_format_pattern(_sf_shared(pattern), $options(separator));

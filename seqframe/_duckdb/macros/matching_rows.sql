@@ -25,7 +25,10 @@ CREATE MACRO _sf_delay_type(time DOUBLE) AS NULL::DOUBLE, (time) AS NULL::INTERV
 -- Aggregate: whether the group's events contain the pattern, without building its sequence.
 CREATE MACRO contains_subsequence_agg(event, time, pattern, tiebreak := NULL, $MatchOptions) AS
     CASE WHEN count(constant_or_null(true, time, event)) > 0 THEN _sf_contains_in_rows(
-        list({'time': time, 'tiebreak': tiebreak, 'event': event})
+        list({
+            'time': time, 'tiebreak': _sf_unquoted(tiebreak, 'tiebreak'),
+            'event': _sf_unquoted(event, 'event')
+        })
             FILTER (
                 time IS NOT NULL AND event IS NOT NULL
                 AND _sf_may_matter(event, pattern, exclude, max_skip)
@@ -38,7 +41,10 @@ CREATE MACRO contains_subsequence_agg(event, time, pattern, tiebreak := NULL, $M
 -- so is exclude.
 CREATE MACRO funnel_agg(time, conditions, tiebreak := NULL, exclude := NULL, $StepOptions) AS
     CASE WHEN count(time) > 0 THEN _sf_funnel_in_rows(
-        list({'time': time, 'tiebreak': tiebreak, 'conditions': conditions, 'exclude': exclude})
+        list({
+            'time': time, 'tiebreak': _sf_unquoted(tiebreak, 'tiebreak'),
+            'conditions': conditions, 'exclude': exclude
+        })
             FILTER (time IS NOT NULL AND (
                 max_skip IS NOT NULL OR typeof(conditions) <> 'BOOLEAN[]'
                 OR try_cast(exclude AS BOOLEAN)

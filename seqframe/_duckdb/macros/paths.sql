@@ -30,10 +30,7 @@ CREATE MACRO sessionize(source, key, time, event, gap := NULL, max_duration := N
     WITH _sf_sessions AS MATERIALIZED (
         SELECT _sf_find_sessions(
             _sf_events,
-            (
-                SELECT struct_keys(struct_pack(*COLUMNS(*)))
-                FROM (FROM query_table(source) LIMIT 0) POSITIONAL JOIN (SELECT 1 AS _sf_row)
-            ),
+            _sf_column_names(source),
             $options(gap, max_duration)
         )
         FROM _sf_feed(source, key, time, constant_or_null(true, event), NULL)

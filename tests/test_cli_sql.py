@@ -1,8 +1,10 @@
 """`seqframe sql`, and through it the outputs that all commands share."""
 
 import json
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -148,6 +150,22 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(cli, name):
 )
 def test_errors_are_one_line(cli, text, options, message):
     assert message in cli.error(f"{script(text)} {options}")
+
+
+def test_ctrl_c_stops_a_long_write_and_leaves_nothing(cli):
+    script("SELECT md5(range::TEXT)[:1] FROM range(1e15::BIGINT)")
+    command = [sys.executable, "-m", "seqframe", "sql", "query.sql", "--output", "out.parquet"]
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        try:
+            while process.poll() is None and not any(Path().glob(".seqframe-*/*")):
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=30) == 130
+        finally:
+            process.kill()
+    assert [path.name for path in Path().iterdir()] == ["query.sql"]
 
 
 def test_as_a_program_with_a_pipe():

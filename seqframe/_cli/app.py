@@ -9,7 +9,7 @@ from seqframe import connect
 from seqframe._cli.errors import reported
 from seqframe._cli.options import options_of, take, with_options
 from seqframe._cli.outputs import Output
-from seqframe._cli.scripts import named_files, read_script, send_results
+from seqframe._cli.scripts import named_files, read_script, send_results, until_interrupted
 from seqframe._cli.verbs import VERBS
 from seqframe._errors import SeqframeError
 
@@ -76,7 +76,7 @@ def sql(
         output.spare([str(script), database, *named_files(text, variables)])
         with connect(database, read_only=read_only) as connection:
             connection.execute("SET enable_progress_bar = false")  # it would draw on stdout
-            send_results(connection, text, variables, output)
+            until_interrupted(connection, lambda: send_results(connection, text, variables, output))
 
 
 @app.command("warm-up")

@@ -6,7 +6,8 @@ import re
 import sys
 import warnings
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from seqframe._errors import SeqframeError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+_POLL_SECONDS = 0.05
 _WORD = re.compile(r"""--[^\n]*|/\*.*?\*/|'([^']*)'|"([^"]*)"|([\w.]+)""", re.DOTALL)
 
 
@@ -41,6 +43,20 @@ def named_files(script: str, variables: Mapping[str, str]) -> Iterator[str]:
     """The texts and names, outside comments, that end as a file's name does."""
     words = ("".join(found) for found in _WORD.findall(script))
     return (word for word in (*words, *variables.values()) if re.search(r"\.[a-zA-Z*]+$", word))
+
+
+def until_interrupted(connection: DuckDBPyConnection, work: Callable[[], None]) -> None:
+    """DuckDB sees no Ctrl-C while it copies to a file, so the work runs on another thread."""
+    with ThreadPoolExecutor(1) as worker:
+        job = worker.submit(work)
+        try:
+            while not job.done():  # with Polars loaded, Ctrl-C does not end an unbounded wait
+                wait([job], _POLL_SECONDS)
+        finally:
+            while not job.done():  # an interruption between two statements is lost
+                connection.interrupt()
+                wait([job], _POLL_SECONDS)
+        job.result()
 
 
 def send_results(

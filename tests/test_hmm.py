@@ -122,6 +122,28 @@ def test_a_likelihood_does_not_depend_on_the_neighbouring_rows(engine, states):
     assert totals == pytest.approx([-sum(values) for values in surprises])
 
 
+@pytest.mark.parametrize("function", ["hmm_decode", "hmm_posterior", "surprise", "predict_next"])
+@pytest.mark.parametrize(("states", "extreme"), [(3, False), (5, True), (19, False)])
+def test_sequences_in_step_give_the_same_bits_as_alone(function, states, extreme):
+    rng = np.random.default_rng(states)
+    call = getattr(sf, function)("s", sf.HMM(*random_tables(rng, states, 4, extreme=extreme)))
+    sequences = [rng.integers(4, size=rng.choice([0, 1, 2, 9, 300])).tolist() for _ in range(40)]
+    sequences[7].insert(0, 9)  # impossible
+    frame = pl.DataFrame({"s": sequences})
+    assert frame.select(call).rows() == [row.select(call).row(0) for row in frame.iter_slices(1)]
+
+
+def test_the_best_of_many_symbols_are_predicted(engine):
+    rng = np.random.default_rng(0)
+    start, transition, _ = random_tables(rng, 3, 1)
+    emission = rng.dirichlet(np.full(500, 0.1), 3)
+    tables, data = (start, transition, emission), {"s": [[code] for code in range(20)]}
+    found = engine.select("predict_next", data, "s", sf.HMM(*tables), k=7)
+    for (code,), guesses in zip(data["s"], found, strict=True):
+        chances = (start * emission[:, code]) @ transition @ emission
+        assert [guess["event"] for guess in guesses] == np.argsort(-chances)[:7].tolist()
+
+
 def test_likelihoods_equal_hmmlearns_on_a_real_table(engine, real_table):
     paths = engine.table("sequences", real_table("helpdesk"), tiebreak="position").head(300)
     lists = paths.select(sf.sequence_events("sequence")).to_series().to_list()

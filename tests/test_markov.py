@@ -1,3 +1,4 @@
+import json
 import math
 import random
 from collections import Counter
@@ -77,6 +78,28 @@ def test_agrees_with_counting_by_hand(engine, memory, smoothing, end_state):
         )
 
 
+@pytest.mark.parametrize(
+    ("symbols", "memory"), [(2, 14), (2, 15), (2, 30), (2, 31), (3, 70), (70, 20)]
+)
+@pytest.mark.parametrize("end_state", [False, True])
+def test_runs_are_counted_whether_or_not_they_fit_in_a_word(symbols, memory, end_state):
+    rng = random.Random(memory)
+    stem = [*range(symbols), *rng.choices(range(symbols), k=80)]
+    training = [stem[rng.randrange(9) :][:length] for length in (0, 1, 12, 13, 40, 60, 150)]
+    training += [stem, [*stem[:30], None, *stem[:45]]]
+    fit = sf.fit_markov("s", memory=memory, end_state=end_state)
+    text = pl.DataFrame({"s": training}).select(fit).item()
+    fields, runs = json.loads(text), [()]
+    for prefix, last in zip(fields["prefix"], fields["last"], strict=True):
+        runs.append((*runs[prefix], last))
+    boundary = dict.fromkeys([reference.START, reference.END], symbols)
+    assert {run: n for run, n in zip(runs[1:], fields["count"], strict=True) if n} == {
+        tuple(boundary.get(step, step) for step in run): n
+        for run, n in reference.Chain(training, memory, end_state=end_state).runs.items()
+    }
+    assert sf.MarkovChain.from_json(text).to_json() == text
+
+
 def test_a_group_has_the_model_of_its_own_table(engine):
     rng = random.Random(0)
     groups = {
@@ -136,8 +159,8 @@ def test_tied_events_need_a_tiebreak(engine):
 
 
 def test_sequence_entropy(engine):
-    data = {"s": [list("aabc"), ["a", None, "b"], ["a", "a"], [], None]}
-    expected = [1.5 * math.log(2), math.log(2), 0, 0, None]
+    data = {"s": [list("aabc"), ["a", None, "b"], ["a", "a"], [], None, list("ab" * 300)]}
+    expected = [1.5 * math.log(2), math.log(2), 0, 0, None, math.log(2)]
     assert engine.select("sequence_entropy", data, "s") == pytest.approx(expected)
 
 

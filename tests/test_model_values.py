@@ -6,6 +6,7 @@ import pickle
 import uuid
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -119,6 +120,10 @@ def test_the_wrong_kind_of_model_or_symbol_is_refused(engine):
         engine.select("hmm_decode", data, "s", CHAIN)
     with engine.raises("is an HMM, but this needs a Markov chain"):
         engine.select("markov_log_likelihood", data, "s", HMM)
+    with engine.raises("`initial` is a Markov chain.*or leave it out"):
+        engine.select("fit_hmm", data, "s", initial=CHAIN)
+    with pytest.raises(sf.InputTypeError, match=r"Read it with `MarkovChain\.from_json`"):
+        sf.HMM.from_json(CHAIN_TEXT)
     with engine.raises("`model` holds text symbols but `sequence` holds integer"):
         engine.select("surprise", data, "numbers", HMM)
     with engine.raises("sequence_agg"):
@@ -147,6 +152,23 @@ def test_each_row_has_its_own_model_which_is_read_once(engine, monkeypatch):
     found = engine.select("surprise", rows.join(models, on="g", maintain_order="left"), "s", "m")
     assert found == [None if row % 3 == 2 else each[row % 3][row] for row in range(len(rows))]
     assert sorted(read) == sorted(texts)
+
+
+def test_a_handle_stands_for_its_model_after_a_left_join():
+    connection = sf.connect()
+    connection.execute("CREATE TABLE models (g INTEGER, model TEXT)")
+    connection.execute(
+        "INSERT INTO models VALUES (0, ?), (1, ?), (2, NULL)", [CHAIN_TEXT, HMM_TEXT]
+    )
+    query = (
+        "SELECT surprise(['view'], model) FROM range(4) rows(g) LEFT JOIN {} USING (g) ORDER BY g"
+    )
+    handles = "(SELECT g, model_handle(model) AS model FROM models)"
+    found = connection.sql(query.format(handles)).fetchall()
+    assert found == connection.sql(query.format("models")).fetchall()
+    assert [row == (None,) for row in found] == [False, False, True, True]
+    with pytest.raises(duckdb.Error, match="has expired"):
+        connection.sql("SELECT surprise(['view'], 'model_handle 7')").fetchall()
 
 
 def test_a_full_store_drops_old_models_and_reads_them_again(engine, monkeypatch):

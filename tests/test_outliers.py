@@ -11,8 +11,8 @@ import seqframe as sf
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.columns import read_sequences
 from seqframe._data.distinct import distinct_sequences
-from seqframe._models.baum_welch import Training
-from seqframe._models.memory_choice import log_likelihood_by_memory
+from seqframe._models.markov.memory_choice import log_likelihood_by_memory
+from seqframe._models.training import Training
 from tests.reference import markov as reference
 from tests.test_markov import event_rows, random_sequences
 

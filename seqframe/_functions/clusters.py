@@ -16,7 +16,7 @@ from seqframe._distance.clusters import LINKAGES, Sample
 from seqframe._errors import LimitError, SeqframeError
 from seqframe._functions import KEY, mixtures
 from seqframe._functions.metrics import MetricChoice
-from seqframe._functions.model_fitting import options_of_method
+from seqframe._functions.model_options import options_of_method
 from seqframe._options.checks import known_options, one_of, whole_number
 from seqframe._options.distance import ClusterOptions, MetricOptions
 from seqframe._runtime.arrays import Floats, Int64s

@@ -6,8 +6,8 @@ from seqframe._data.distinct import take_sequences
 from seqframe._data.sequences import Sequences
 from seqframe._distance.edits import EditMetric
 from seqframe._distance.neighbors import nearest_neighbors
-from seqframe._models.baum_welch import Training
-from seqframe._models.left_out import Verdicts
+from seqframe._models.training import Training
+from seqframe._models.verdicts import Verdicts
 from seqframe._runtime.arrays import Int64s, offsets_of
 from seqframe._runtime.compile import kernel
 

@@ -9,11 +9,10 @@ from seqframe._data.distinct import Distinct, distinct_sequences
 from seqframe._data.events import KeyedSequences
 from seqframe._errors import SeqframeError
 from seqframe._functions.model_columns import model_column
-from seqframe._functions.model_fitting import hmm_settings
-from seqframe._models.baum_welch import Settings, Training
+from seqframe._functions.model_options import hmm_settings, memory_option
 from seqframe._models.mixtures import Mixture, mix_chains, mix_hmms
-from seqframe._models.runs import check_memory
-from seqframe._options.checks import flag, whole_number
+from seqframe._models.training import Settings, Training
+from seqframe._options.checks import flag
 from seqframe._runtime.arrays import Floats, Int64s
 from seqframe._runtime.progress import long_job
 
@@ -41,7 +40,7 @@ def mixture_clusters(
     table: KeyedSequences, ks: list[int], method: str, **options: Any
 ) -> Clustering:
     """`options` are those of `METHOD_OPTIONS[method]`, and `ks` ascend."""
-    memory = check_memory(whole_number(options.pop("memory", 1), "memory"))
+    memory = memory_option(options.pop("memory", 1))
     end_state = flag(options.pop("end_state", True), "end_state")
     settings = hmm_settings(options, _DEFAULTS[method])
     if settings.smoothing < _LEAST_SMOOTHING:
@@ -63,9 +62,13 @@ def mixture_clusters(
                 return mix_chains(training, k, memory, end_state, settings, report)
             return mix_hmms(training, k, settings, report)
 
-    mixtures = list(map(fit, ks))
-    evidences = np.array([mixture.evidence for mixture in mixtures])
-    return _clustering(mixtures[int(evidences.argmax())], distinct, evidences)
+    # The largest goes first, since it is the one that may not fit in memory.
+    best = fit(ks[-1])
+    evidences = [best.evidence]
+    for mixture in map(fit, reversed(ks[:-1])):
+        evidences.insert(0, mixture.evidence)
+        best = mixture if mixture.evidence >= best.evidence else best
+    return _clustering(best, distinct, np.array(evidences))
 
 
 def _clustering(mixture: Mixture, distinct: Distinct, evidences: Floats) -> Clustering:

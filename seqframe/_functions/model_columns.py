@@ -1,22 +1,43 @@
 """A column of models, each read once however many rows hold it."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
-from seqframe._data.arrow import is_view, presence, take
+from seqframe._data.arrow import is_view, make_list, presence, take
 from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.sorting import ranks_of
 from seqframe._data.symbols import check_comparable, is_text, symbols_from_python
 from seqframe._errors import InputTypeError
 from seqframe._functions.calling import broadcast, per_constant
 from seqframe._functions.model_store import model_named, model_of
+from seqframe._models.hidden.model import HiddenModel
 from seqframe._models.json_format import Model, write_model
+from seqframe._models.markov.chain import Chain
 from seqframe._runtime.arrays import Int32s
 
+Kind = TypeVar("Kind", bound=Model)
+
 DIGEST = "_sf_digest"
+
+# For each kind of model: what it is called, its class, and the stem of its functions' names.
+_NAMES = {HiddenModel: ("an HMM", "HMM", "hmm"), Chain: ("a Markov chain", "MarkovChain", "markov")}
+
+
+def of_kind(model: Model, kind: type[Kind], name: str = "model") -> Kind:
+    """`name` is the argument that held the model: `model`, `initial`, or `from_json`'s `text`."""
+    if isinstance(model, kind):
+        return model
+    (given, own_class, own_stem), (needed, _, stem) = _NAMES[type(model)], _NAMES[kind]
+    remedies = {
+        "model": f"Use `{own_stem}_log_likelihood`, or fit the model with `fit_{stem}`.",
+        "initial": f"Give a model from `fit_{stem}`, or leave it out.",
+        "text": f"Read it with `{own_class}.from_json`.",
+    }
+    raise InputTypeError(f"`{name}` is {given}, but this needs {needed}. {remedies[name]}")
 
 
 def model_column(models: list[Model | None]) -> pa.Array:
@@ -82,6 +103,7 @@ def for_each_model(
         return checked(sequence, models[0])
     order = np.argsort(codes, kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(models) + 1))
-    grouped = take(sequence, order)
+    column = read_sequences(sequence).flat()  # so that the times need not be moved
+    grouped = take(make_list(column.offsets, column.events, column.present), order)
     parts = [checked(grouped[bounds[at] : bounds[at + 1]], one) for at, one in enumerate(models)]
     return take(pa.concat_arrays(parts), ranks_of(order) - bounds[0], codes >= 0)

@@ -1,6 +1,6 @@
 """Fitting models, to groups of sequences and to whole tables."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,19 +14,17 @@ from seqframe._data.distinct import distinct_sequences, take_sequences
 from seqframe._data.events import Events
 from seqframe._data.sequences import UNKNOWN, Sequences
 from seqframe._data.symbols import check_comparable, value_type
-from seqframe._errors import InputTypeError, LimitError, SeqframeError
-from seqframe._functions.model_columns import model_column, text_column
-from seqframe._functions.model_room import check_fit
+from seqframe._errors import InputTypeError, SeqframeError
+from seqframe._functions.model_columns import model_column, of_kind, text_column
+from seqframe._functions.model_options import amount, hmm_settings, memory_option
 from seqframe._functions.model_store import model_of
-from seqframe._functions.models import of_kind
-from seqframe._models import baum_welch
-from seqframe._models.baum_welch import Report, Settings, Training
-from seqframe._models.chain import Chain
-from seqframe._models.hmm import HiddenModel, check_states
+from seqframe._models.hidden import baum_welch
+from seqframe._models.hidden.model import HiddenModel
 from seqframe._models.json_format import Model, write_model
-from seqframe._models.run_index import FIRST_RUN
-from seqframe._models.runs import check_memory
-from seqframe._options.checks import exact_number, flag, known_options, whole_number
+from seqframe._models.markov.chain import Chain
+from seqframe._models.markov.run_index import FIRST_RUN
+from seqframe._models.training import Report, Training
+from seqframe._options.checks import flag, known_options
 from seqframe._options.models import HMMOptions, MarkovOptions
 from seqframe._runtime.arrays import Int32s
 from seqframe._runtime.progress import long_job
@@ -34,14 +32,6 @@ from seqframe._runtime.threads import run_tasks, thread_count
 
 # From sequences in codes of a sorted alphabet to their model, or None if they have no events.
 Fitter = Callable[[Sequences, Alphabet, Report], Model | None]
-
-MAX_RESTARTS = 1000
-
-_LARGEST_AMOUNT = 1e12
-
-HMM_DEFAULTS = Settings(
-    states=(2, 3, 4, 5), max_iter=200, tol=1e-5, restarts=4, seed=0, smoothing=0.01
-)
 
 
 def fit_markov(sequences: pa.Array, **options: Unpack[MarkovOptions]) -> pa.Array:
@@ -74,7 +64,7 @@ def hmm_text_of_table(events: Events, **options: Any) -> pa.Array:
 
 def transitions(events: Events, *, start_state: bool = False, end_state: bool = False) -> pa.Table:
     start_state, end_state = flag(start_state, "start_state"), flag(end_state, "end_state")
-    table = events.read()
+    table = events.read(times=False)
     chain = Chain.fitted(table.flat(), table.alphabet, 1, 0.0, end_state)
     runs = chain.runs
     sources = runs.prefix - FIRST_RUN
@@ -89,49 +79,9 @@ def transitions(events: Events, *, start_state: bool = False, end_state: bool = 
     return pa.table(columns)
 
 
-def amount(value: object, name: str) -> float:
-    if not 0 <= (number := exact_number(value, name)) <= _LARGEST_AMOUNT:
-        raise SeqframeError(f"`{name}` must be from 0 to {_LARGEST_AMOUNT:g}, got {value}.")
-    return float(number)
-
-
-def options_of_method(
-    options: Mapping[str, Any], method: str, names: Mapping[str, tuple[str, ...]]
-) -> dict[str, Any]:
-    """The options that are given, all of which the method must take."""
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in sorted(given.keys() - names[method]):
-        raise SeqframeError(
-            f"`{name}` is not an option of the method {method!r}, which takes "
-            f"{', '.join(names[method])}. Leave it out, or choose another `method`."
-        )
-    return given
-
-
-def hmm_settings(options: Mapping[str, Any], defaults: Settings = HMM_DEFAULTS) -> Settings:
-    known_options(options, HMMOptions)
-    given = defaults._replace(**{name: v for name, v in options.items() if v is not None})
-    is_several = isinstance(given.states, Iterable) and not isinstance(given.states, str)
-    listed: Iterable[object] = given.states if is_several else [given.states]
-    states = {check_states(whole_number(count, "states", least=1)) for count in listed}
-    if not states:
-        raise SeqframeError("`states` is empty. Give a number of states, or several to compare.")
-    restarts = whole_number(given.restarts, "restarts", least=1)
-    if restarts > MAX_RESTARTS:
-        raise LimitError(f"`restarts` is at most {MAX_RESTARTS:,}, got {restarts:,}. Lower it.")
-    return Settings(
-        tuple(sorted(states)),
-        whole_number(given.max_iter, "max_iter"),
-        amount(given.tol, "tol"),
-        restarts,
-        whole_number(given.seed, "seed"),
-        amount(given.smoothing, "smoothing"),
-    )
-
-
 def markov_fitter(options: MarkovOptions) -> Fitter:
     known_options(options, MarkovOptions)
-    memory = check_memory(whole_number(options.get("memory", 1), "memory"))
+    memory = memory_option(options.get("memory", 1))
     smoothing = amount(options.get("smoothing", 1), "smoothing")
     end_state = flag(options.get("end_state", True), "end_state")
     return lambda sequences, alphabet, _: Chain.fitted(
@@ -144,7 +94,7 @@ def hmm_fitter(options: HMMOptions, initial: object) -> Fitter:
     if initial is not None:
         if not isinstance(initial, str):
             raise InputTypeError(f"`initial` must be an HMM, got {initial!r:.80}.")
-        start = of_kind(model_of(initial), HiddenModel)
+        start = of_kind(model_of(initial), HiddenModel, "initial")
         if options.get("states") is not None and settings.states != (start.states,):
             raise SeqframeError(f"`initial` has {start.states} states. Leave out `states`.")
         settings = settings._replace(states=(start.states,), restarts=1)
@@ -156,7 +106,6 @@ def hmm_fitter(options: HMMOptions, initial: object) -> Fitter:
         if start is not None:
             recode(distinct.sequences.codes, _codes_in(start.alphabet, alphabet))
             alphabet = start.alphabet
-        check_fit(sequences.offsets, max(settings.states), len(alphabet))
         return baum_welch.fit_hmm(Training.of(distinct, alphabet), settings, report, start)
 
     return fit
@@ -174,7 +123,7 @@ def _codes_in(known: Alphabet, found: Alphabet) -> Int32s:
 
 
 def _fit_table(events: Events, fit: Fitter) -> Model:
-    table = events.read()
+    table = events.read(times=False)
     alphabet = Alphabet.of(table.alphabet.values())  # a model's symbols are never categories
     with long_job("Fitting the model") as report:
         model = fit(table.flat(), alphabet, report) if table.sequences.size else None

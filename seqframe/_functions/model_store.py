@@ -1,22 +1,19 @@
 """Models that have been read, so that a text is parsed once however many batches hold it.
 
-SQL names a model by a digest of its text. For each batch it asks `wanted` which texts to send,
-hands those to `learn`, and then passes the digests alone.
+A model is kept under its text, or in SQL under a digest of the text. A handle is a short text that
+stands for the model of a digest.
 """
 
+import re
 import threading
 import time
 from collections import OrderedDict
 from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-
-from seqframe._data.arrow import from_numpy, presence, to_numpy
 from seqframe._errors import SeqframeError
 from seqframe._models.json_format import Model, read_model
-from seqframe._runtime.arrays import Int64s
 
+_HANDLE = re.compile(r"model_handle (\d{1,19})")
 _KEPT_CHARACTERS = 1 << 27
 _CHARACTERS_PER_ENTRY = 1 << 12
 _IN_USE_SECONDS = 60
@@ -46,7 +43,7 @@ class _Store:
     def read(self, key: str | int, text: str) -> Model:
         if (model := self.find(key)) is not None:
             return model
-        entry = _Entry(read_model(text), len(text) + _CHARACTERS_PER_ENTRY, time.monotonic())
+        entry = _Entry(_parse(text), len(text) + _CHARACTERS_PER_ENTRY, time.monotonic())
         with self._lock:
             while self._characters > _KEPT_CHARACTERS:
                 oldest, dropped = next(iter(self._entries.items()))
@@ -65,29 +62,23 @@ def model_of(text: str) -> Model:
     return _store.read(text, text)
 
 
+def is_known(digest: int) -> bool:
+    return _store.find(digest) is not None
+
+
+def keep(digest: int, text: str) -> None:
+    _store.read(digest, text)
+
+
 def model_named(digest: int) -> Model:
     if (model := _store.find(digest)) is None:
-        raise SeqframeError("A model of this statement has expired. Prepare it again.")
+        raise SeqframeError(
+            "`model` has expired. Prepare the statement again, or give the model's text in place "
+            "of a `model_handle` from an earlier statement."
+        )
     return model
 
 
-def wanted(digests: pa.Array) -> pa.Array:
-    """True for the first row of each model that has not been read."""
-    flags, values = np.zeros(len(digests), np.bool_), to_numpy(digests)
-    for row in _first_rows(digests):
-        flags[row] = _store.find(int(values[row])) is None
-    return from_numpy(flags)
-
-
-def learn(digests: pa.Array, texts: pa.Array) -> pa.Array:
-    """Read the texts that were sent: the others are empty. Gives the digests back."""
-    values = to_numpy(digests)
-    for row in _first_rows(digests):
-        _store.read(int(values[row]), texts[row].as_py())
-    return digests
-
-
-def _first_rows(digests: pa.Array) -> Int64s:
-    present = presence(digests)
-    rows = np.arange(len(digests)) if present is None else np.flatnonzero(present)
-    return rows[np.unique(to_numpy(digests)[rows], return_index=True)[1]]
+def _parse(text: str) -> Model:
+    handle = _HANDLE.fullmatch(text)
+    return model_named(int(handle[1])) if handle else read_model(text)

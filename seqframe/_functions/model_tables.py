@@ -11,15 +11,14 @@ from seqframe._data.arrow import from_numpy, make_list, make_struct, take
 from seqframe._data.symbols import symbols_from_python
 from seqframe._errors import InputTypeError
 from seqframe._functions.calling import broadcast, row_count
-from seqframe._functions.model_columns import distinct_models, model_column
-from seqframe._functions.model_room import check_result
-from seqframe._functions.models import of_kind
-from seqframe._models.chain import Chain
-from seqframe._models.hmm import HiddenModel
+from seqframe._functions.model_columns import distinct_models, model_column, of_kind
+from seqframe._models.hidden.model import HiddenModel
+from seqframe._models.hidden.sampling import sample
 from seqframe._models.json_format import Model
+from seqframe._models.markov.chain import Chain
+from seqframe._models.markov.run_index import ROOT
 from seqframe._models.probabilities import numbers
-from seqframe._models.run_index import ROOT
-from seqframe._models.sampling import sample
+from seqframe._models.room import check_room
 from seqframe._options.checks import whole_number
 from seqframe._runtime.arrays import Numbers, offsets_of
 
@@ -95,9 +94,10 @@ def markov_transitions(model: Model) -> Columns:
     """The steps seen with a full context: `memory` events, or all since the start, a null."""
     chain = of_kind(model, Chain)
     runs, first = chain.runs, np.zeros(len(chain.runs), np.int32)
+    length = np.empty(len(runs), np.int64)
     for size, level in enumerate(runs.levels):
+        length[level] = size
         first[level] = first[runs.prefix[level]] if size > 1 else runs.last[level]
-    length = runs.index.length
     is_full = (length > runs.memory) | ((length > 1) & (first == runs.boundary))
     rows = np.flatnonzero(is_full & (chain.counts > 0))
     offsets, context = offsets_of(length[rows] - 1), runs.prefix[rows]
@@ -114,7 +114,8 @@ def markov_transitions(model: Model) -> Columns:
 
 def hmm_sample(model: HiddenModel, sequences: int, length: int, seed: int) -> Columns:
     shape = whole_number(sequences, "sequences"), whole_number(length, "length", least=1)
-    check_result(shape[0] * shape[1], 64, "events", "Lower `sequences` or `length`.")
+    size = shape[0] * shape[1]
+    check_room(64 * size, f"{size:,} events", "Lower `sequences` or `length`.")
     states, codes = sample(model, *shape, whole_number(seed, "seed"))
     keys, times = np.indices(shape).reshape(2, -1)
     events = model.alphabet.decode(codes)

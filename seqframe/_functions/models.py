@@ -1,7 +1,5 @@
 """What a model says of each sequence."""
 
-from typing import TypeVar
-
 import numpy as np
 import pyarrow as pa
 
@@ -17,17 +15,15 @@ from seqframe._data.arrow import (
 )
 from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.symbols import symbol_kind, value_type
-from seqframe._errors import InputTypeError, SeqframeError
-from seqframe._functions.model_columns import for_each_model
-from seqframe._functions.model_room import check_result, check_trellis
-from seqframe._models.chain import Chain
+from seqframe._errors import SeqframeError
+from seqframe._functions.model_columns import for_each_model, of_kind
 from seqframe._models.entropy import entropies
-from seqframe._models.hmm import HiddenModel
+from seqframe._models.hidden.model import HiddenModel
 from seqframe._models.json_format import Model
+from seqframe._models.markov.chain import Chain
+from seqframe._models.room import check_room
 from seqframe._options.checks import flag, whole_number
 from seqframe._runtime.arrays import offsets_of
-
-Kind = TypeVar("Kind", bound=Model)
 
 _FLOATS = pa.large_list(pa.float64())
 _PATH = pa.struct({"states": pa.large_list(pa.int32()), "log_probability": pa.float64()})
@@ -57,9 +53,7 @@ def _log_likelihood(sequence: pa.Array, model: pa.Array, kind: type[Model], mean
 
 def hmm_decode(sequence: pa.Array, model: pa.Array) -> pa.Array:
     def compute(column: SequenceColumn, one: Model) -> pa.Array:
-        hidden = of_kind(one, HiddenModel)
-        check_trellis(column.offsets, hidden.states)
-        paths, totals = hidden.decode(column.find(one.alphabet))
+        paths, totals = of_kind(one, HiddenModel).decode(column.find(one.alphabet))
         possible = all_present(column.present, totals > -np.inf)
         fields = {
             "states": make_list(column.offsets, from_numpy(paths), possible),
@@ -73,8 +67,6 @@ def hmm_decode(sequence: pa.Array, model: pa.Array) -> pa.Array:
 def hmm_posterior(sequence: pa.Array, model: pa.Array) -> pa.Array:
     def compute(column: SequenceColumn, one: Model) -> pa.Array:
         hidden = of_kind(one, HiddenModel)
-        remedy = "Use `hmm_decode`, or take fewer sequences at a time."
-        check_result(len(column.events) * hidden.states, 16, "posterior probabilities", remedy)
         shares, totals = hidden.posteriors(column.find(one.alphabet))
         rows = make_list(np.arange(0, len(shares) + 1, hidden.states), from_numpy(shares))
         return make_list(column.offsets, rows, all_present(column.present, totals > -np.inf))
@@ -95,7 +87,7 @@ def predict_next(sequence: pa.Array, model: pa.Array, *, k: int = 3) -> pa.Array
 
     def compute(column: SequenceColumn, one: Model) -> pa.Array:
         places = len(column) * min(k, len(one.alphabet) + 1)
-        check_result(places, 48, "predictions", "Give a smaller `k`.")
+        check_room(48 * places, f"{places:,} predictions", "Give a smaller `k`.")
         codes, probabilities = one.predict(column.find(one.alphabet), k)
         filled = probabilities > 0
         codes = np.where(codes == len(one.alphabet), -1, codes)[filled]
@@ -114,9 +106,9 @@ def predict_next(sequence: pa.Array, model: pa.Array, *, k: int = 3) -> pa.Array
 
 def sequence_entropy(sequence: pa.Array) -> pa.Array:
     column = read_sequences(sequence)
-    alphabet, values = Alphabet(column.events.type), np.empty(len(column))
-    entropies(column.encode(alphabet), np.zeros(len(alphabet), np.int64), values)
-    return from_numpy(values, column.present)
+    alphabet = Alphabet(column.events.type)
+    sequences = column.encode(alphabet)
+    return from_numpy(entropies(sequences, len(alphabet)), column.present)
 
 
 def _predicted_type(column: SequenceColumn, model: Model | None) -> pa.DataType:
@@ -136,15 +128,3 @@ def _as_type(symbols: pa.Array, kind: pa.DataType) -> pa.Array:
             f"`model` predicts a symbol that does not fit the {kind} events of `sequence`. Cast "
             "the events to a wider type."
         ) from None
-
-
-def of_kind(model: Model, kind: type[Kind]) -> Kind:
-    if not isinstance(model, kind):
-        raise InputTypeError(
-            "`model` is a Markov chain, but this needs an HMM. Use `markov_log_likelihood`, or "
-            "fit the model with `fit_hmm`."
-            if kind is HiddenModel
-            else "`model` is an HMM, but this needs a Markov chain. Use `hmm_log_likelihood`, or "
-            "fit the model with `fit_markov`."
-        )
-    return model

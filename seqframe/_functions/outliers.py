@@ -16,11 +16,10 @@ from seqframe._data.symbols import check_comparable
 from seqframe._errors import SeqframeError
 from seqframe._functions import KEY
 from seqframe._functions.far_sequences import by_neighbors
-from seqframe._functions.model_fitting import amount, hmm_settings, options_of_method
-from seqframe._models.baum_welch import Settings, Training
-from seqframe._models.left_out import Verdicts
+from seqframe._functions.model_options import amount, hmm_settings, memory_option, options_of_method
 from seqframe._models.outliers import by_chain, by_hmm
-from seqframe._models.runs import check_memory
+from seqframe._models.training import Settings, Training
+from seqframe._models.verdicts import Verdicts
 from seqframe._options.checks import known_options, one_of, whole_number
 from seqframe._options.models import OutlierOptions
 from seqframe._runtime.arrays import Int64s
@@ -46,7 +45,7 @@ def outliers(
             reference.layout.event.type, "reference", events.layout.event.type, "event"
         )
     table = events.read(by_key=True)
-    normal = table if reference is None else reference.read()
+    normal = table if reference is None else reference.read(times=False)
     distinct = distinct_sequences(table.flat(), canonical=True)
     if table.sequences.size == 0:
         verdicts = Verdicts.blank(0)
@@ -79,7 +78,7 @@ def _judge_for(method: str = "markov", **options: Any) -> Judge:
         return partial(by_hmm, settings=hmm_settings(given, _HMM_DEFAULTS))
     if method == "neighbors":
         return partial(by_neighbors, k=whole_number(given.get("k", 5), "k", least=1))
-    memory = check_memory(whole_number(given["memory"], "memory")) if "memory" in given else None
+    memory = memory_option(given["memory"]) if "memory" in given else None
     smoothing = amount(given.get("smoothing", 1), "smoothing")
     return partial(by_chain, memory=memory, smoothing=smoothing)
 

@@ -9,11 +9,10 @@ from seqframe._data.events import Events
 from seqframe._data.symbols import check_comparable
 from seqframe._errors import SeqframeError
 from seqframe._functions import KEY
-from seqframe._functions.model_columns import distinct_models
-from seqframe._functions.models import of_kind
-from seqframe._models.chain import Chain
-from seqframe._models.hmm import HiddenModel
+from seqframe._functions.model_columns import distinct_models, of_kind
+from seqframe._models.hidden.model import HiddenModel
 from seqframe._models.json_format import Model
+from seqframe._models.markov.chain import Chain
 from seqframe._options.checks import flag
 
 

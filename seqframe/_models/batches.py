@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqframe._data.sequences import Sequences
+from seqframe._runtime.arrays import Int64s
 from seqframe._runtime.progress import long_job
 from seqframe._runtime.threads import run_ranges, split_by_cost
 
@@ -12,16 +12,17 @@ from seqframe._runtime.threads import run_ranges, split_by_cost
 _LEAST_WORK, _MOST_WORK = 1 << 19, 1 << 26
 
 
-def in_ranges(work: Callable[[int, int], None], sequences: Sequences, event_cost: float) -> None:
-    """`work(start, stop)` for ranges of the sequences. An event costs about `event_cost` ns."""
-    steps = sequences.offsets + np.arange(len(sequences.offsets))
-    bounds = split_by_cost(steps, _LEAST_WORK / event_cost, _MOST_WORK / event_cost)
-    if len(bounds) == 2:
-        return work(*bounds)
+def in_ranges(work: Callable[[int, int], None], offsets: Int64s, step_cost: float) -> None:
+    """`work(start, stop)` for ranges of sequences. Each event and each end costs `step_cost` ns."""
+    size = len(offsets) - 1
+    if (int(offsets[-1] - offsets[0]) + size) * step_cost < 2 * _LEAST_WORK:
+        return work(0, size)
+    steps = offsets + np.arange(size + 1)
+    bounds = split_by_cost(steps, _LEAST_WORK / step_cost, _MOST_WORK / step_cost)
     with long_job("Scoring sequences") as report:
 
         def reporting(start: int, stop: int) -> None:
-            report(start / sequences.size)
+            report(start / size)
             work(start, stop)
 
         run_ranges(reporting, bounds)

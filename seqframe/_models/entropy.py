@@ -2,26 +2,39 @@
 
 import math
 
-from seqframe._data.sequences import Sequences
+import numpy as np
+
+from seqframe._data.sequences import NULL, UNKNOWN, Sequences
 from seqframe._runtime.arrays import Floats, Int64s
-from seqframe._runtime.compile import kernel
+from seqframe._runtime.compile import inlined, kernel
+
+_SMALL_LOGS = np.array([math.log(max(count, 1)) for count in range(256)])
+
+
+def entropies(sequences: Sequences, symbols: int) -> Floats:
+    values = np.empty(sequences.size)
+    _entropies(sequences, np.zeros(symbols - UNKNOWN, np.int64), _SMALL_LOGS, values)
+    return values
+
+
+@inlined
+def _log(count: int, small_logs: Floats) -> float:
+    return small_logs[count] if count < len(small_logs) else math.log(count)
 
 
 @kernel
-def entropies(sequences: Sequences, counts: Int64s, out: Floats) -> None:
-    """`counts` has a zero for each symbol, and has again after each sequence."""
+def _entropies(sequences: Sequences, counts: Int64s, small_logs: Floats, out: Floats) -> None:
+    """`counts` holds zeros between sequences, and has places for the codes below 0.
+
+    A symbol adds its term at its first event and loses its count, so that its others add 0.
+    """
     for sequence in range(len(out)):
-        first, stop = sequences.offsets[sequence], sequences.offsets[sequence + 1]
-        observed, entropy = 0, 0.0
-        for event in range(first, stop):
-            code = sequences.codes[event]
-            if code >= 0:
-                counts[code] += 1
-                observed += 1
-        for event in range(first, stop):
-            code = sequences.codes[event]
-            if code >= 0 and counts[code] > 0:
-                share = counts[code] / observed
-                entropy -= share * math.log(share)
-                counts[code] = 0
-        out[sequence] = entropy
+        codes = sequences.codes[sequences.offsets[sequence] : sequences.offsets[sequence + 1]]
+        for code in codes:
+            counts[code - UNKNOWN] += 1
+        observed, counts[NULL - UNKNOWN] = len(codes) - counts[NULL - UNKNOWN], 0
+        whole, total = _log(observed, small_logs), 0.0
+        for code in codes:
+            count, counts[code - UNKNOWN] = counts[code - UNKNOWN], 0
+            total += count * (whole - _log(count, small_logs))
+        out[sequence] = total / max(observed, 1)

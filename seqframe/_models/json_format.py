@@ -13,11 +13,11 @@ from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import from_numpy, make_list, without_extension
 from seqframe._data.symbols import symbol_kind, symbols_from_python
 from seqframe._errors import SeqframeError
-from seqframe._models.chain import Chain
-from seqframe._models.hmm import Candidate, HiddenModel
+from seqframe._models.hidden.model import Candidate, HiddenModel
+from seqframe._models.markov.chain import Chain
+from seqframe._models.markov.run_index import FIRST_RUN
+from seqframe._models.markov.runs import MAX_MEMORY, Runs
 from seqframe._models.probabilities import alphabet_of, shaped
-from seqframe._models.run_index import FIRST_RUN
-from seqframe._models.runs import MAX_MEMORY, Runs
 
 VERSION = 1
 

@@ -13,16 +13,21 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from seqframe._models.baum_welch import Climb, Report, Settings, Training, fit_hmm
-from seqframe._models.chain import Chain
-from seqframe._models.hmm import HiddenModel
-from seqframe._models.left_out import Tally, surprise_in_turn
+from seqframe._models.hidden.baum_welch import Climb, check_fit, fit_hmm
+from seqframe._models.hidden.model import HiddenModel
+from seqframe._models.markov.chain import Chain
+from seqframe._models.markov.left_out import Tally, surprise_in_turn
+from seqframe._models.markov.visits import Visits
 from seqframe._models.probabilities import logarithm
-from seqframe._models.runs import Visits, find_runs
+from seqframe._models.room import check_room
+from seqframe._models.training import Report, Settings, Training
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.threads import run_tasks, thread_count, use_threads
 
 _THREAD_EVENTS = 1 << 16  # below this, Python's share of a round is too large for threads to pay
+_EVENTS_PER_CALL = 1 << 22
+# For each cluster, in this round, the next and the best restart.
+_BYTES_PER_MEMBERSHIP, _BYTES_PER_RUN = 48, 104
 
 
 class Component(Protocol):
@@ -89,11 +94,17 @@ def mix_chains(
     Long contexts hold a sequence to the cluster that it starts in, so the restarts take turns to
     start from seeds with the whole memory and from mixtures with a memory of 0 and of 1.
     """
+    _check_memberships(training, clusters)
     first_memories = list(dict.fromkeys([memory, 0, min(memory, 1)]))
 
     @cache
     def pooled(length: int) -> _ChainComponent:
-        visits = find_runs(training.sequences, len(training.alphabet), length, end_state)
+        visits = Visits.of(training.sequences, len(training.alphabet), length, end_state)
+        check_room(
+            clusters * len(visits.runs) * _BYTES_PER_RUN,
+            f"{clusters:,} chains of {len(visits.runs):,} runs",
+            "Lower `k` or `memory`, or merge rare symbols.",
+        )
         counts = visits.counts(training.weights)
         chain = Chain(training.alphabet, visits.runs, counts, settings.smoothing)
         return _ChainComponent(chain, visits)
@@ -111,14 +122,28 @@ def mix_chains(
             weights, shares = rough.memberships * training.weights, rough.shares
             components = [pooled(memory).refitted(row) for row in weights]
         mixture = _converge(components, shares, training, settings, advance)
-        evidence = _evidence(pooled(memory), mixture.memberships, training, settings.seed)
+        evidence = _evidence(
+            pooled(memory), mixture.memberships, training, settings.seed, partial(advance, 1)
+        )
         return mixture._replace(evidence=evidence)
 
     turns = range(settings.restarts if clusters > 1 else 1)
     return max(map(restart, turns), key=lambda mixture: mixture.evidence)
 
 
-def _evidence(pooled: _ChainComponent, memberships: Floats, training: Training, seed: int) -> float:
+def _check_memberships(training: Training, clusters: int) -> None:
+    size = len(training.weights)
+    what = f"A mixture of {clusters:,} clusters over {size:,} different sequences"
+    check_room(clusters * size * _BYTES_PER_MEMBERSHIP, what, "Lower `k`.")
+
+
+def _evidence(
+    pooled: _ChainComponent,
+    memberships: Floats,
+    training: Training,
+    seed: int,
+    poll: Callable[[], None],
+) -> float:
     """An estimate of the variational lower bound, from one draw of each sequence's cluster.
 
     A cluster's chain starts empty and predicts each step from the steps before it, so noise that
@@ -132,11 +157,14 @@ def _evidence(pooled: _ChainComponent, memberships: Floats, training: Training, 
     for below in np.cumsum(memberships[:-1], axis=0):
         labels += draws >= below[copies]
     blank = replace(pooled.chain, counts=np.zeros(len(pooled.chain.counts)))
-    steps = pooled.visits.offsets, pooled.visits.visited
+    calls = 1 + int(training.events) * (1 + pooled.chain.runs.memory) // _EVENTS_PER_CALL
 
     def of_cluster(cluster: int) -> float:
-        members = copies[labels == cluster]
-        return math.lgamma(len(members) + 1) - surprise_in_turn(Tally.of(blank), steps, members)
+        members, tally, surprise = copies[labels == cluster], Tally.of(blank), 0.0
+        for some in np.array_split(members, calls):
+            poll()
+            surprise += surprise_in_turn(tally, pooled.visits.steps, some)
+        return math.lgamma(len(members) + 1) - surprise
 
     of_labels = math.lgamma(clusters) - math.lgamma(len(copies) + clusters)
     of_draw = float(np.log(memberships[labels, copies]).sum())
@@ -149,16 +177,15 @@ def mix_hmms(training: Training, clusters: int, settings: Settings, report: Repo
     Chains with no memory need the least data, and those with one see order, so both are tried.
     The evidence is Schwarz's approximation: minus half the BIC.
     """
+    check_fit(training, settings, models=clusters)
 
     def from_chains(memory: int) -> Mixture:
         def stage(number: int) -> Report:
             return lambda done: report((memory + (number + done) / (clusters + 2)) / 2)
 
         plain = settings._replace(smoothing=1.0)
-        rough, last = (
-            mix_chains(training, clusters, memory, False, plain, stage(0)),
-            stage(clusters + 1),
-        )
+        rough = mix_chains(training, clusters, memory, False, plain, stage(0))
+        last = stage(clusters + 1)
         components: list[Component] = []
         parameters = clusters - 1
         for cluster, memberships in enumerate(rough.memberships):

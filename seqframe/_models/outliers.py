@@ -11,14 +11,15 @@ from seqframe._data.arrow import from_numpy
 from seqframe._data.distinct import take_sequences
 from seqframe._data.sequences import Sequences
 from seqframe._models.batches import in_ranges
-from seqframe._models.baum_welch import Settings, Training, fit_hmm
-from seqframe._models.chain import Chain
-from seqframe._models.hmm import HiddenModel
-from seqframe._models.left_out import Tally, Verdicts, judge_left_out
-from seqframe._models.memory_choice import choose_memory
-from seqframe._models.runs import find_runs
-from seqframe._runtime.arrays import Floats, Int64s, expand_runs
-from seqframe._runtime.compile import kernel
+from seqframe._models.hidden.baum_welch import check_fit, fit_hmm
+from seqframe._models.hidden.model import HiddenModel
+from seqframe._models.markov.chain import Chain
+from seqframe._models.markov.left_out import Tally, judge_left_out
+from seqframe._models.markov.memory_choice import choose_memory
+from seqframe._models.markov.visits import Visits
+from seqframe._models.training import Settings, Training
+from seqframe._models.verdicts import Verdicts, summarise
+from seqframe._runtime.arrays import expand_runs
 from seqframe._runtime.progress import long_job
 from seqframe._runtime.scratch import per_thread
 
@@ -30,7 +31,7 @@ def by_chain(
 ) -> Verdicts:
     """Without `judged`, each normal sequence is scored by the chain of all the others."""
     memory = choose_memory(normal) if memory is None else memory
-    visits = find_runs(normal.sequences, len(normal.alphabet), memory, end_state=True)
+    visits = Visits.of(normal.sequences, len(normal.alphabet), memory, end_state=True)
     chain = Chain(normal.alphabet, visits.runs, visits.counts(normal.weights), smoothing)
     if judged is not None:
         return _judge(chain, judged, len(normal.alphabet))
@@ -38,10 +39,9 @@ def by_chain(
     tally = per_thread(lambda: Tally.of(chain))
 
     def work(start: int, stop: int) -> None:
-        steps = visits.offsets, visits.visited
-        judge_left_out(tally(), followers, chain.counts, steps, (start, stop), out)
+        judge_left_out(tally(), followers, chain.counts, visits.steps, start, stop, out)
 
-    in_ranges(work, normal.sequences, 20 * (chain.runs.memory + 1))
+    in_ranges(work, normal.sequences.offsets, 20 * (chain.runs.memory + 1))
     return out
 
 
@@ -53,6 +53,7 @@ def by_hmm(normal: Training, judged: Sequences | None, settings: Settings) -> Ve
     end, size = len(normal.alphabet), len(normal.weights)
     alphabet = Alphabet.of(from_numpy(np.arange(end + 1)))
     ended = Training(_with_ends(normal.sequences, end), normal.weights, alphabet)
+    check_fit(ended, settings)  # a fold may leave out the longest sequence
     out, folds = Verdicts.blank(size), min(_FOLDS, size)
     with long_job("Fitting the model") as report:
         if judged is not None:
@@ -77,20 +78,7 @@ def _with_ends(sequences: Sequences, end: int) -> Sequences:
 
 def _judge(model: Chain | HiddenModel, sequences: Sequences, end: int) -> Verdicts:
     steps, out = _with_ends(sequences, end), Verdicts.blank(sequences.size)
-    _summarise(steps.offsets, model.surprises(steps), out)
+    summarise(steps.offsets, model.surprises(steps), out)
     offsets, before = expand_runs(sequences.offsets[:-1], out.positions)
     out.expected[:] = model.predict(Sequences(offsets, sequences.codes[before]), 1).codes[:, 0]
     return out
-
-
-@kernel
-def _summarise(offsets: Int64s, surprises: Floats, out: Verdicts) -> None:
-    for sequence in range(len(offsets) - 1):
-        first, stop = offsets[sequence], offsets[sequence + 1]
-        total, oddest = 0.0, first
-        for step in range(first, stop):
-            total += surprises[step]
-            if surprises[step] > surprises[oddest]:
-                oddest = step
-        out.scores[sequence] = total / (stop - first)
-        out.positions[sequence], out.surprises[sequence] = oddest - first, surprises[oddest]

@@ -1,4 +1,4 @@
-"""Checks on the numbers that define a model."""
+"""The numbers that define a model: their checks and their logarithms."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ import pyarrow as pa
 from seqframe._data.alphabet import Alphabet
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._runtime.arrays import Floats
+
+NO_FLOATS: Floats = np.empty(0)
 
 _ROUNDING = 1e-6
 

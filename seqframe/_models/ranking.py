@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqframe._runtime.arrays import Floats, Int32s
-from seqframe._runtime.compile import inlined, kernel
+from seqframe._runtime.compile import inlined
 
 
 class Ranking(NamedTuple):
@@ -34,17 +34,3 @@ def offer(ranking: Ranking, row: int, code: int, probability: float) -> None:
         place -= 1
     if place < places:
         codes[row, place], probabilities[row, place] = code, probability
-
-
-@kernel
-def rank_emissions(shares: Floats, emission: Floats, mixed: Floats, ranking: Ranking) -> None:
-    """Rank `shares @ emission`, one row at a time."""
-    for row in range(len(shares)):
-        for code in range(len(mixed)):
-            mixed[code] = 0.0
-        for state in range(len(emission)):
-            share = shares[row, state]
-            for code in range(len(mixed)):
-                mixed[code] += share * emission[state, code]
-        for code in range(len(mixed)):
-            offer(ranking, row, code, mixed[code])

@@ -41,3 +41,5 @@ class OutlierOptions(HMMOptions, total=False):
     """The order of the chain. By default the one from 1 to 5 that best predicts the data."""
     k: int
     """How many nearest neighbours to average over. Default 5."""
+    smoothing: float
+    """As in `fit_markov`, default 1, or with the method "hmm" as in `fit_hmm`, default 0.01."""

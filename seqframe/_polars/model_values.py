@@ -16,9 +16,9 @@ from seqframe._options.matching import Symbol
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from seqframe._models.chain import Chain
-    from seqframe._models.hmm import Candidate, HiddenModel
+    from seqframe._models.hidden.model import Candidate, HiddenModel
     from seqframe._models.json_format import Model
+    from seqframe._models.markov.chain import Chain
     from seqframe._runtime.arrays import Floats
 
 
@@ -33,10 +33,10 @@ class ModelValue(ABC):
 
     @classmethod
     def _of(cls, model: Model) -> Self:
-        from seqframe._functions.models import of_kind
+        from seqframe._functions.model_columns import of_kind
 
         value = cls.__new__(cls)
-        value._model = of_kind(model, cls._kind())
+        value._model = of_kind(model, cls._kind(), "text")
         return value
 
     @classmethod
@@ -113,7 +113,7 @@ class HMM(ModelValue):
 
     @staticmethod
     def _kind() -> type[Model]:
-        from seqframe._models.hmm import HiddenModel
+        from seqframe._models.hidden.model import HiddenModel
 
         return HiddenModel
 
@@ -219,7 +219,7 @@ class MarkovChain(ModelValue):
 
     @staticmethod
     def _kind() -> type[Model]:
-        from seqframe._models.chain import Chain
+        from seqframe._models.markov.chain import Chain
 
         return Chain
 

@@ -31,5 +31,9 @@ CREATE MACRO predict_next(sequence, model, k := NULL) AS cast_to_type(
     [{'event': coalesce(_sf_event_type(sequence), ''), 'probability': NULL::DOUBLE}]
 );
 
+-- A short text that stands for a model within one statement. Take it before a LEFT JOIN to a table
+-- of models, after which DuckDB would read the whole model again for each row.
+CREATE MACRO model_handle(model) AS 'model_handle ' || _sf_learnt(model);
+
 -- The Shannon entropy, in nats, of how often each symbol occurs in the sequence.
 CREATE MACRO sequence_entropy(sequence) AS _sf_sequence_entropy(sequence, $options);

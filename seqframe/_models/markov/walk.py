@@ -4,8 +4,7 @@ import math
 from typing import NamedTuple
 
 from seqframe._data.sequences import NULL, Sequences
-from seqframe._models.ranking import Ranking, offer
-from seqframe._models.run_index import (
+from seqframe._models.markov.run_index import (
     FIRST_RUN,
     ROOT,
     RunIndex,
@@ -13,6 +12,7 @@ from seqframe._models.run_index import (
     context_after_code,
     find_run,
 )
+from seqframe._models.ranking import Ranking, offer
 from seqframe._runtime.arrays import Floats, Int32s, Int64s
 from seqframe._runtime.compile import inlined, kernel
 
@@ -34,7 +34,7 @@ class Walked(NamedTuple):
 
 @inlined
 def first_context(chain: Automaton) -> int:
-    return context_after(chain.runs, FIRST_RUN + chain.boundary, chain.memory)
+    return context_after(chain.runs, FIRST_RUN + chain.boundary)
 
 
 @inlined
@@ -53,7 +53,7 @@ def follow(chain: Automaton, context: int, code: int) -> tuple[float, int]:
 
 @kernel
 def walk(chain: Automaton, sequences: Sequences, out: Walked) -> None:
-    """A sequence with a null event gets NaN, and is left to `chain_gaps`."""
+    """A sequence with a null event gets NaN, and is left to `gaps`."""
     for sequence in range(len(sequences.offsets) - 1):
         context, total = first_context(chain), 0.0
         for event in range(sequences.offsets[sequence], sequences.offsets[sequence + 1]):

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._models.baum_welch import Training
-from seqframe._runtime.arrays import Floats, Int32s, Int64s
+from seqframe._data.sequences import Sequences
+from seqframe._models.training import Training
+from seqframe._runtime.arrays import Floats, Int32s, Int64s, expand_runs
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.scratch import per_thread
 from seqframe._runtime.threads import run_ranges
@@ -20,6 +21,7 @@ LONGEST_CHOSEN_MEMORY = 5
 
 _SAMPLED_EVENTS = 1 << 19
 _LEAST_SAMPLED_SEQUENCES = 16
+_LEAST_SAMPLED_LENGTH = 1 << 16
 _WORTHWHILE_GAIN = 0.01
 _STEPS_PER_TASK = 1 << 15
 _LARGE = 1e100
@@ -51,10 +53,20 @@ class _Tally(NamedTuple):
 
 def choose_memory(normal: Training) -> int:
     """The shortest memory that predicts left-out sequences nearly as well as the best one."""
-    size, events = len(normal.weights), len(normal.sequences.codes)
-    stride = max(1, min(events // _SAMPLED_EVENTS, size // _LEAST_SAMPLED_SEQUENCES))
-    losses = -log_likelihood_by_memory(normal.only(np.arange(0, size, stride)))[1:]
+    losses = -log_likelihood_by_memory(_sample(normal))[1:]
     return 1 + int(np.argmax(losses <= losses.min() * (1 + _WORTHWHILE_GAIN)))
+
+
+def _sample(normal: Training) -> Training:
+    """Evenly spaced sequences. If they are few and very long, the beginning of each."""
+    offsets, codes, size = normal.sequences.offsets, normal.sequences.codes, len(normal.weights)
+    if len(codes) < 2 * _SAMPLED_EVENTS:
+        return normal
+    stride = max(1, min(len(codes) // _SAMPLED_EVENTS, size // _LEAST_SAMPLED_SEQUENCES))
+    rows = np.arange(0, size, stride)
+    longest = max(2 * _SAMPLED_EVENTS // len(rows), _LEAST_SAMPLED_LENGTH)
+    sampled, events = expand_runs(offsets[rows], np.minimum(np.diff(offsets)[rows], longest))
+    return Training(Sequences(sampled, codes[events]), normal.weights[rows], normal.alphabet)
 
 
 def log_likelihood_by_memory(training: Training) -> Floats:

@@ -7,9 +7,9 @@ pointers are kept: going back, the chosen state's source is the first whose rout
 import math
 from typing import NamedTuple
 
-from seqframe._models.hmm_tables import LANES, Tables, row_width
-from seqframe._models.products import best_routes, vector_at
-from seqframe._models.seats import Lineup, Seats, emission_row, is_stopped, take_seats
+from seqframe._models.hidden.products import best_routes, vector_at
+from seqframe._models.hidden.seats import Lineup, Seats, emission_row, is_stopped, take_seats
+from seqframe._models.hidden.tables import LANES, Tables, row_width
 from seqframe._runtime.arrays import Floats, Int32s
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.lanes import load, mask_bits, store
@@ -44,7 +44,7 @@ def _go_forward(logs: Tables, lineup: Lineup, seats: Seats, taken: int, watch: W
     head = load(logs.start, 0)
     for active in range(taken, 0, -1):
         for step in range(seats.length[active], seats.length[active - 1]):
-            if is_stopped(watch, step, active):
+            if is_stopped(watch, step, active * logs.cost):
                 return -1
             for seat in range(active):
                 emitted = emission_row(lineup, seats.first[seat] + step, width)

@@ -6,13 +6,15 @@ times slower.
 
 import math
 
-from seqframe._models.backward import Smoothed
-from seqframe._models.forward import Filtered
-from seqframe._models.hmm_tables import Tables
-from seqframe._models.seats import Lineup, Seats, emission_row
+from seqframe._models.hidden.backward import Smoothed
+from seqframe._models.hidden.forward import Filtered
+from seqframe._models.hidden.seats import Lineup, Seats, emission_row
+from seqframe._models.hidden.tables import Tables
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import kernel, subroutine
 from seqframe._runtime.watch import Watch, goes_on
+
+SLOWDOWN = 100  # at most, against scaling
 
 _NEGLIGIBLE = -40.0  # a term this far below the largest does not change a sum
 
@@ -41,7 +43,7 @@ def _forward(
         ahead[state] = logs.start[state]
     first = lineup.offsets[sequence]
     for event in range(first, lineup.offsets[sequence + 1]):
-        if not goes_on(watch, 1):
+        if not goes_on(watch, SLOWDOWN * logs.cost):
             return -math.inf
         emitted, row = emission_row(lineup, event, width), (event - first) * width * seats.keeps
         chance = _log_dot(ahead, 0, logs.emission, emitted, states)
@@ -80,7 +82,7 @@ def smooth_logs(logs: Tables, lineup: Lineup, seats: Seats, out: Smoothed, watch
         for state in range(states):
             earlier[state] = weight * math.exp(rows[(stop - first - 1) * width + state])
         for event in range(stop - 1, first - 1, -1):
-            if not goes_on(watch, 1):
+            if not goes_on(watch, SLOWDOWN * logs.cost):
                 return
             emitted, row = emission_row(lineup, event, width), (event - first - 1) * width
             for state in range(states):

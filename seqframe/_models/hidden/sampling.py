@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqframe._models.hmm import HiddenModel
+from seqframe._models.hidden.model import HiddenModel
 from seqframe._runtime.arrays import Floats, Int32s
 from seqframe._runtime.compile import inlined, kernel
 

@@ -11,15 +11,17 @@ import numpy as np
 
 from seqframe._data.pool import pooled
 from seqframe._data.sequences import Sequences
-from seqframe._models.hmm_tables import FIRST_SYMBOL
+from seqframe._models.hidden.tables import FIRST_SYMBOL, width_of
+from seqframe._models.room import check_room
 from seqframe._runtime.arrays import Floats, Int32s, Int64s
 from seqframe._runtime.compile import inlined
+from seqframe._runtime.threads import thread_count
 from seqframe._runtime.watch import Watch, goes_on
 
 SEATS = 16
 
 _SHARED_CELLS = 1 << 21  # a trellis grows beyond this for one sequence alone
-_STEPS_PER_LOOK = 256
+_STEPS_PER_LOOK = 128
 
 
 class Lineup(NamedTuple):
@@ -79,6 +81,18 @@ def seats_for(longest: int, width: int) -> int:
     return max(1, min(_SHARED_CELLS // (longest * width), SEATS))
 
 
+def check_trellis(offsets: Int64s, states: int) -> None:
+    """A pass that goes back keeps a row for each event, and each thread may have a long one."""
+    lengths = offsets[1:] - offsets[:-1]
+    longest = int(lengths.max(initial=0))
+    events = min(longest * thread_count(), int(offsets[-1] - offsets[0]))
+    check_room(
+        events * 8 * (width_of(states) + 1),
+        f"{states:,} states on a sequence of {longest:,} events",
+        "Use fewer states, or cut the longest sequences with `sessionize`.",
+    )
+
+
 @inlined
 def take_seats(lineup: Lineup, done: int, seats: Seats) -> int:
     """Seat the sequences after the first `done`, as many as the trellis holds. Gives how many."""
@@ -101,6 +115,6 @@ def emission_row(lineup: Lineup, event: int, width: int) -> int:
 
 
 @inlined
-def is_stopped(watch: Watch, step: int, active: int) -> bool:
+def is_stopped(watch: Watch, step: int, step_cost: int) -> bool:
     """Whether Ctrl-C came, which a long sequence looks at now and then."""
-    return (step + 1) & (_STEPS_PER_LOOK - 1) == 0 and not goes_on(watch, active)
+    return (step + 1) % _STEPS_PER_LOOK == 0 and not goes_on(watch, _STEPS_PER_LOOK * step_cost)

@@ -19,14 +19,13 @@ MISSING = FIRST_SYMBOL + NULL
 # cannot take a larger share to zero.
 LEAST_SHARE = 2.0**-500
 
-NO_FLOATS: Floats = np.empty(0)
-
 
 class Tables(NamedTuple):
     """Flat tables whose rows have an item for each state, and zeros up to `width`."""
 
     states: int
     width: int
+    cost: int  # of an event, as `event_cost` gives it
     start: Floats
     transition: Floats  # `width` rows, one for each state that is left
     reverse: Floats  # its transpose
@@ -59,6 +58,11 @@ def width_of(states: int) -> int:
     return -(-states // LANES) * LANES
 
 
+def event_cost(states: int) -> int:
+    """About how many nanoseconds one pass takes for an event."""
+    return 4 + states**2 // 32
+
+
 def pack(start: Floats, transition: Floats, emission: Floats, unseen: Floats) -> Tables:
     states, width = len(start), width_of(len(start))
 
@@ -71,6 +75,7 @@ def pack(start: Floats, transition: Floats, emission: Floats, unseen: Floats) ->
     tables = Tables(
         states,
         width,
+        event_cost(states),
         padded(start[None], 1),
         padded(transition, width),
         aligned_zeros(width * width),

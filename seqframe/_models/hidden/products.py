@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from seqframe._models.hmm_tables import LANES, Tables, row_width
+from seqframe._models.hidden.tables import LANES, Tables, row_width
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import inlined
 from seqframe._runtime.lanes import load, maximum, multiply_add, splat, store

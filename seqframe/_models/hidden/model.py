@@ -11,15 +11,17 @@ from seqframe._data.alphabet import Alphabet
 from seqframe._data.pool import pooled
 from seqframe._data.sequences import Sequences
 from seqframe._errors import LimitError
-from seqframe._models.backward import Smoothed
 from seqframe._models.batches import in_ranges
-from seqframe._models.forward import Filtered
-from seqframe._models.hmm_tables import NO_FLOATS, Tables, pack
-from seqframe._models.passes import event_cost, run_both_ways, run_forward, run_viterbi
-from seqframe._models.probabilities import alphabet_of, check_sums, numbers, shaped
-from seqframe._models.ranking import Ranking, empty_ranking, rank_emissions
-from seqframe._models.seats import Lineup
-from seqframe._models.viterbi import Decoded
+from seqframe._models.hidden.backward import Smoothed
+from seqframe._models.hidden.forward import Filtered
+from seqframe._models.hidden.passes import run_both_ways, run_forward, run_viterbi
+from seqframe._models.hidden.prediction import ByPeak, rank_emissions
+from seqframe._models.hidden.seats import Lineup, check_trellis
+from seqframe._models.hidden.tables import Tables, event_cost, pack
+from seqframe._models.hidden.viterbi import Decoded
+from seqframe._models.probabilities import NO_FLOATS, alphabet_of, check_sums, numbers, shaped
+from seqframe._models.ranking import Ranking, empty_ranking
+from seqframe._models.room import check_room
 from seqframe._runtime.arrays import Floats, Int32s
 
 MAX_STATES = 1024
@@ -78,6 +80,10 @@ class HiddenModel:
     def logs(self) -> Tables:
         return self.tables.logarithms()
 
+    @cached_property
+    def _by_peak(self) -> ByPeak:
+        return ByPeak.of(self.emission)
+
     def log_likelihoods(self, sequences: Sequences) -> Floats:
         return self._filter(sequences, NO_FLOATS, NO_FLOATS)
 
@@ -88,27 +94,30 @@ class HiddenModel:
         return surprises
 
     def predict(self, sequences: Sequences, places: int) -> Ranking:
+        what = f"The next of {self.states:,} states for {sequences.size:,} sequences"
+        check_room(8 * sequences.size * self.states, what, "Use fewer states.")
         shares = np.empty((sequences.size, self.states))
         self._filter(sequences, NO_FLOATS, shares.ravel())
         ranking = empty_ranking(sequences.size, min(places, len(self.alphabet)))
+        symbols = self._by_peak
 
         def rank(start: int, stop: int) -> None:
-            part = ranking.between(start, stop)
-            rank_emissions(shares[start:stop], self.emission, np.empty(len(self.alphabet)), part)
+            rank_emissions(shares[start:stop], symbols, ranking.between(start, stop))
 
-        rows = sequences._replace(offsets=np.zeros_like(sequences.offsets))
-        in_ranges(rank, rows, len(self.alphabet) * (1 + self.states / 8))
+        # The rows have no events, and at worst each looks at every symbol.
+        in_ranges(rank, np.zeros_like(sequences.offsets), len(self.alphabet) * self.states)
         return ranking
 
     def decode(self, sequences: Sequences) -> tuple[Int32s, Floats]:
         """The best state of each event, and the log-probability of each path with its events."""
+        check_trellis(sequences.offsets, self.states)
         paths, totals = pooled(len(sequences.codes), np.int32), np.empty(sequences.size)
 
         def work(start: int, stop: int) -> None:
             lineup = Lineup.of(sequences.between(start, stop))
             run_viterbi(self.logs, lineup, Decoded(totals[start:stop], paths))
 
-        in_ranges(work, sequences, 2 * event_cost(self.states))
+        in_ranges(work, sequences.offsets, 2 * event_cost(self.states))
         return paths, totals
 
     def posteriors(self, sequences: Sequences) -> tuple[Floats, Floats]:
@@ -116,14 +125,18 @@ class HiddenModel:
 
         The rows of an impossible sequence are zeros.
         """
-        rows = pooled(len(sequences.codes) * self.states, np.float64)
+        size = len(sequences.codes) * self.states
+        remedy = "Use `hmm_decode`, or take fewer sequences at a time."
+        check_room(16 * size, f"{size:,} posterior probabilities", remedy)  # and the engine's copy
+        check_trellis(sequences.offsets, self.states)
+        rows = pooled(size, np.float64)
         totals = np.empty(sequences.size)
 
         def work(start: int, stop: int) -> None:
             out = Smoothed(totals[start:stop], rows, NO_FLOATS, NO_FLOATS, NO_FLOATS, NO_FLOATS)
             run_both_ways(self.tables, Lineup.of(sequences.between(start, stop)), out)
 
-        in_ranges(work, sequences, 3 * event_cost(self.states))
+        in_ranges(work, sequences.offsets, 3 * event_cost(self.states))
         return rows, totals
 
     def _filter(self, sequences: Sequences, surprises: Floats, next_states: Floats) -> Floats:
@@ -133,7 +146,7 @@ class HiddenModel:
             out = Filtered(totals[start:stop], surprises, next_states[start * self.states :])
             run_forward(self.tables, Lineup.of(sequences.between(start, stop)), out)
 
-        in_ranges(work, sequences, event_cost(self.states))
+        in_ranges(work, sequences.offsets, event_cost(self.states))
         return totals
 
 

@@ -9,69 +9,36 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from seqframe._data.alphabet import Alphabet
-from seqframe._data.distinct import Distinct, take_sequences
-from seqframe._data.sequences import Sequences
 from seqframe._errors import SeqframeError
-from seqframe._models.backward import Smoothed
-from seqframe._models.hmm import Candidate, HiddenModel
-from seqframe._models.hmm_tables import (
+from seqframe._models.hidden.backward import Smoothed
+from seqframe._models.hidden.model import Candidate, HiddenModel
+from seqframe._models.hidden.passes import run_both_ways
+from seqframe._models.hidden.seats import Lineup, check_trellis, seats_for
+from seqframe._models.hidden.tables import (
     MISSING,
-    NO_FLOATS,
     Tables,
+    event_cost,
     pack,
     settled,
     unpack,
     width_of,
 )
-from seqframe._models.passes import event_cost, run_both_ways
-from seqframe._models.seats import Lineup, seats_for
-from seqframe._runtime.arrays import Floats, Int64s
+from seqframe._models.probabilities import NO_FLOATS
+from seqframe._models.room import check_room
+from seqframe._models.training import Report, Settings, Training
+from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import kernel, subroutine
 from seqframe._runtime.scratch import aligned_zeros
 from seqframe._runtime.threads import run_tasks, thread_count
 
-Report = Callable[[float], None]
-
 _BLOCKS = 32
+_BLOCKS_AT_ONCE = 8  # for each thread: bounds the counts that wait to be added
+_TABLES_PER_CLIMB = 5  # its start, its own, their logarithms, the counts and the result
 _LEAST_WORK, _MOST_WORK = 1 << 19, 1 << 24  # of a block, in the units of `event_cost`
-
-
-class Settings(NamedTuple):
-    states: tuple[int, ...]
-    max_iter: int
-    tol: float
-    restarts: int
-    seed: int
-    smoothing: float
-
-
-class Training(NamedTuple):
-    """Distinct sequences in canonical order, each with a weight."""
-
-    sequences: Sequences
-    weights: Floats
-    alphabet: Alphabet
-
-    @classmethod
-    def of(cls, distinct: Distinct, alphabet: Alphabet) -> "Training":
-        return cls(distinct.sequences, distinct.weights.astype(np.float64), alphabet)
-
-    @property
-    def events(self) -> float:
-        return float((self.weights * np.diff(self.sequences.offsets)).sum())
-
-    def only(self, rows: Int64s) -> "Training":
-        return Training(take_sequences(self.sequences, rows), self.weights[rows], self.alphabet)
-
-    def symbol_counts(self) -> Floats:
-        counts = np.zeros(len(self.alphabet))
-        _count_symbols(self.sequences, self.weights, counts)
-        return counts
 
 
 class Climb:
@@ -95,7 +62,7 @@ class Climb:
             rows, lineup = block
             return _count(self._tables, lineup, weights[rows], totals[rows])
 
-        wave = 8 * thread_count()  # bounds the counts that are held at once
+        wave = _BLOCKS_AT_ONCE * thread_count()
         for first in range(0, len(self._blocks), wave):
             for part in run_tasks(count, self._blocks[first : first + wave]):
                 counts = part if counts is None else np.add(counts, part, out=counts)
@@ -116,6 +83,7 @@ def fit_hmm(
     training: Training, settings: Settings, report: Report, initial: HiddenModel | None = None
 ) -> HiddenModel:
     """The best of the restarts for each number of states, and of those the one of least BIC."""
+    check_fit(training, settings)
     frequencies = training.symbol_counts()
     starts = [(states, turn) for states in settings.states for turn in range(settings.restarts)]
     progress = np.zeros(len(starts))
@@ -138,6 +106,21 @@ def fit_hmm(
         for first in range(0, len(models), settings.restarts)
     ]
     return replace(min(best, key=_bic), candidates=tuple(model.candidates[0] for model in best))
+
+
+def check_fit(training: Training, settings: Settings, models: int = 1) -> None:
+    """Refuse a fit that memory cannot hold, with that many `models` under way at once."""
+    states, symbols = max(settings.states), len(training.alphabet)
+    check_trellis(training.sequences.offsets, states)
+    starts, width = len(settings.states) * settings.restarts, width_of(states)
+    blocks = 1 + len(training.sequences.codes) // _block_events(training, states)
+    climbs = max(min(starts, thread_count()), models)
+    tables = starts + climbs * _TABLES_PER_CLIMB + min(blocks, _BLOCKS_AT_ONCE * thread_count())
+    check_room(
+        tables * 8 * width * (symbols + 2 * width),
+        f"Fitting {states:,} states to {symbols:,} symbols",
+        "Use fewer states, or merge rare symbols.",
+    )
 
 
 def _bic(model: HiddenModel) -> float:
@@ -185,11 +168,16 @@ def _random_model(
     return HiddenModel(alphabet, start, transition, emission, np.zeros(states))
 
 
-def _blocks(training: Training, states: int) -> list[slice]:
+def _block_events(training: Training, states: int) -> int:
     """A block has more events than its counts have rows, so that adding them up costs little."""
-    offsets, cost = training.sequences.offsets, event_cost(states)
-    events = min(max(offsets[-1] / _BLOCKS, _LEAST_WORK / cost), _MOST_WORK / cost)
-    step = int(max(events, 2 * len(training.alphabet)))
+    share, cost = len(training.sequences.codes) / _BLOCKS, event_cost(states)
+    events = min(max(share, _LEAST_WORK / cost), _MOST_WORK / cost)
+    return int(max(events, 2 * len(training.alphabet)))
+
+
+def _blocks(training: Training, states: int) -> list[slice]:
+    """Each has a whole number of seatings, but for the last."""
+    offsets, step = training.sequences.offsets, _block_events(training, states)
     cuts = np.searchsorted(offsets, np.arange(step, offsets[-1] - step // 2, step))
     cuts -= cuts % seats_for(int(np.diff(offsets).max(initial=1)), width_of(states))
     return [slice(*span) for span in pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))]
@@ -201,14 +189,6 @@ def _count(tables: Tables, lineup: Lineup, weights: Floats, totals: Floats) -> F
     out = Smoothed(totals, NO_FLOATS, weights, counts[:first], counts[first:last], counts[last:])
     run_both_ways(tables, lineup, out)
     return counts
-
-
-@kernel
-def _count_symbols(sequences: Sequences, weights: Floats, counts: Floats) -> None:
-    for sequence in range(len(weights)):
-        for event in range(sequences.offsets[sequence], sequences.offsets[sequence + 1]):
-            if sequences.codes[event] >= 0:
-                counts[sequences.codes[event]] += weights[sequence]
 
 
 @subroutine

@@ -8,25 +8,18 @@ from functools import partial
 
 import numpy as np
 
-from seqframe._models.backward import Smoothed, smooth_scaled
-from seqframe._models.forward import Filtered, filter_scaled
-from seqframe._models.hmm_tables import Tables
-from seqframe._models.log_space import filter_logs, smooth_logs
-from seqframe._models.seats import Lineup, Seats
-from seqframe._models.viterbi import Decoded, best_paths
+from seqframe._models.hidden.backward import Smoothed, smooth_scaled
+from seqframe._models.hidden.forward import Filtered, filter_scaled
+from seqframe._models.hidden.log_space import SLOWDOWN, filter_logs, smooth_logs
+from seqframe._models.hidden.seats import Lineup, Seats
+from seqframe._models.hidden.tables import Tables
+from seqframe._models.hidden.viterbi import Decoded, best_paths
 from seqframe._runtime.watch import watched
-
-_COST_IN_LOGS = 100  # times that of scaling
-
-
-def event_cost(states: int) -> float:
-    """About how many nanoseconds the forward pass takes for an event."""
-    return 4 + states**2 / 32
 
 
 def run_forward(tables: Tables, lineup: Lineup, out: Filtered) -> None:
     seats = Seats.of(lineup, tables.width, keeps=False)
-    _run(filter_scaled, tables, lineup, seats, out)
+    _run(filter_scaled, tables, lineup, seats, out, passes=1)
     if len(out.surprises):
         own = out.surprises[lineup.offsets[0] : lineup.offsets[-1]]
         np.log(own, out=own)
@@ -35,14 +28,14 @@ def run_forward(tables: Tables, lineup: Lineup, out: Filtered) -> None:
 
 def run_both_ways(tables: Tables, lineup: Lineup, out: Smoothed) -> None:
     seats = Seats.of(lineup, tables.width, keeps=True)
-    _run(smooth_scaled, tables, lineup, seats, out)
+    _run(smooth_scaled, tables, lineup, seats, out, passes=2)
     if len(out.transition):
         np.multiply(out.transition, tables.transition, out=out.transition)
     _redo(smooth_logs, tables, lineup, seats, out)
 
 
 def run_viterbi(logs: Tables, lineup: Lineup, out: Decoded) -> None:
-    _run(best_paths, logs, lineup, Seats.of(lineup, logs.width, keeps=True), out)
+    _run(best_paths, logs, lineup, Seats.of(lineup, logs.width, keeps=True), out, passes=1)
 
 
 def _redo(
@@ -53,7 +46,8 @@ def _redo(
     out: Filtered | Smoothed,
 ) -> None:
     if len(unsafe := np.isnan(out.log_likelihoods).nonzero()[0]):
-        _run(kernel, tables.logarithms(), lineup._replace(order=unsafe), seats, out, _COST_IN_LOGS)
+        passes = SLOWDOWN * (1 + seats.keeps)
+        _run(kernel, tables.logarithms(), lineup._replace(order=unsafe), seats, out, passes=passes)
 
 
 def _run(
@@ -62,7 +56,8 @@ def _run(
     lineup: Lineup,
     seats: Seats,
     out: object,
-    slowdown: float = 1,
+    *,
+    passes: int,
 ) -> None:
-    cost = int(lineup.offsets[-1] - lineup.offsets[0]) * event_cost(tables.states) * slowdown
-    watched("Scoring a long sequence", cost, partial(kernel, tables, lineup, seats, out))
+    cost = int(lineup.offsets[-1] - lineup.offsets[0]) * tables.cost * passes
+    watched("Passing over long sequences", cost, partial(kernel, tables, lineup, seats, out))

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from seqframe._data.sequences import NULL, Sequences
-from seqframe._models.chain_walk import Automaton, Walked, first_context, follow
+from seqframe._models.markov.run_index import LAST_BITS, ROOT, context_after
+from seqframe._models.markov.walk import Automaton, Walked, first_context, follow
 from seqframe._models.ranking import Ranking, offer
-from seqframe._models.run_index import ROOT, context_after
 from seqframe._runtime.arrays import Bools, Floats, Int32s, Int64s
 from seqframe._runtime.compile import kernel, subroutine
+from seqframe._runtime.watch import Watch, goes_on
 
 
 class Shares(NamedTuple):
@@ -106,15 +107,15 @@ def _skip(chain: Automaton, space: GapSpace) -> float:
         if context == ROOT:  # an unseen symbol
             _add(belief, context, share * math.exp(backoff + chain.log_chance[ROOT]))
         for run in range(space.children[context], space.children[context + 1]):
-            code, shorter = index.keys[run] & 0xFFFFFFFF, index.suffix[run]
+            code, shorter = index.keys[run] & LAST_BITS, index.suffix[run]
             whole = share * math.exp(chain.log_chance[run])
             handed = (
                 0.0 if context == ROOT else share * math.exp(backoff + chain.log_chance[shorter])
             )
             space.chances[code] += whole - handed
             if code != chain.boundary:
-                _add(belief, context_after(index, run, chain.memory), whole)
-                _add(belief, context_after(index, shorter, chain.memory), -handed)
+                _add(belief, context_after(index, run), whole)
+                _add(belief, context_after(index, shorter), -handed)
     total = _normalise(belief, reached)
     _normalise(reached, belief)
     return total
@@ -122,7 +123,12 @@ def _skip(chain: Automaton, space: GapSpace) -> float:
 
 @kernel
 def walk_gaps(
-    chain: Automaton, sequences: Sequences, space: GapSpace, out: Walked, ranking: Ranking
+    chain: Automaton,
+    sequences: Sequences,
+    space: GapSpace,
+    out: Walked,
+    ranking: Ranking,
+    watch: Watch,
 ) -> None:
     """Redo the sequences that `walk` gave NaN. If `ranking` has rows, rank their next symbols."""
     for sequence in range(len(sequences.offsets) - 1):
@@ -133,6 +139,8 @@ def walk_gaps(
         total = 0.0
         for event in range(sequences.offsets[sequence], sequences.offsets[sequence + 1]):
             code = sequences.codes[event]
+            if code == NULL and not goes_on(watch, len(space.children)):
+                return
             chance = _skip(chain, space) if code == NULL else _observe(chain, space, code)
             if chance == 0:  # go on as `walk` does, from the impossible event alone
                 _add(space.belief, follow(chain, ROOT, code)[1], 1.0)

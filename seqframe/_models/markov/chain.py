@@ -6,7 +6,7 @@ context without its oldest event. The empty context gives it equally to every ou
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,17 @@ import pyarrow as pa
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.sequences import NULL, Sequences
 from seqframe._models.batches import in_ranges
-from seqframe._models.chain_gaps import gap_space, walk_gaps
-from seqframe._models.chain_walk import Automaton, Followers, Walked, rank_followers, walk
-from seqframe._models.hmm_tables import NO_FLOATS
-from seqframe._models.probabilities import alphabet_of, check_sums, logarithm, shaped
+from seqframe._models.markov.counting import count_runs
+from seqframe._models.markov.gaps import gap_space, walk_gaps
+from seqframe._models.markov.run_index import FIRST_RUN, ROOT
+from seqframe._models.markov.runs import Runs
+from seqframe._models.markov.walk import Automaton, Followers, Walked, rank_followers, walk
+from seqframe._models.probabilities import NO_FLOATS, alphabet_of, check_sums, logarithm, shaped
 from seqframe._models.ranking import Ranking, empty_ranking
-from seqframe._models.run_index import FIRST_RUN, ROOT
-from seqframe._models.runs import Runs, count_runs
 from seqframe._runtime.arrays import Floats
+from seqframe._runtime.watch import watched
 
-_EVENT_COST = 10
+_STEP_COST = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,10 +137,16 @@ class Chain:
                 rank_followers(self.automaton, self._followers, out.contexts, offered, ranked)
                 ranked.codes[has_gaps] = ranked.probabilities[has_gaps] = 0
             if has_gaps.any():
-                walk_gaps(
-                    self.automaton, part, gap_space(self.runs.children, boundary), out, ranked
-                )
+                space = gap_space(self.runs.children, boundary)
+                redo = partial(walk_gaps, self.automaton, part, space, out, ranked)
+                watched("Summing over null events", self._cost(part), redo)
 
-        gaps = np.count_nonzero(sequences.codes == NULL) / max(len(sequences.codes), 1)
-        in_ranges(work, sequences, _EVENT_COST * (1 + gaps * len(self.runs)))
+        steps = len(sequences.codes) + sequences.size
+        in_ranges(work, sequences.offsets, self._cost(sequences) / max(steps, 1))
         return totals
+
+    def _cost(self, sequences: Sequences) -> int:
+        """In nanoseconds at most: a null event may have to visit every run."""
+        codes = sequences.codes[sequences.offsets[0] : sequences.offsets[-1]]
+        nulls = int(np.count_nonzero(codes == NULL))
+        return _STEP_COST * (len(codes) + sequences.size + nulls * len(self.runs))

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._models.hmm_tables import LANES, LEAST_SHARE, Tables, row_width
-from seqframe._models.products import Vector, multiply, vector_at
-from seqframe._models.seats import Lineup, Seats, emission_row, is_stopped, take_seats
+from seqframe._models.hidden.products import Vector, multiply, vector_at
+from seqframe._models.hidden.seats import Lineup, Seats, emission_row, is_stopped, take_seats
+from seqframe._models.hidden.tables import LANES, LEAST_SHARE, Tables, row_width
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.lanes import load, mask_bits, maximum, splat, store, total
@@ -70,7 +70,7 @@ def forward(
         last = active - 1
         length = seats.length[last]
         while step < length:
-            if is_stopped(watch, step, active):
+            if is_stopped(watch, step, active * tables.cost):
                 return -1
             latest, kept = kept, kept + active * seats.keeps
             for seat in range(active):

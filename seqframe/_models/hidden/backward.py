@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._models.forward import BOOST, forward
-from seqframe._models.hmm_tables import LANES, Tables, row_width
-from seqframe._models.products import Vector, add_outer_products, multiply, vector_at
-from seqframe._models.seats import Lineup, Seats, emission_row, is_stopped, take_seats
+from seqframe._models.hidden.forward import BOOST, forward
+from seqframe._models.hidden.products import Vector, add_outer_products, multiply, vector_at
+from seqframe._models.hidden.seats import Lineup, Seats, emission_row, is_stopped, take_seats
+from seqframe._models.hidden.tables import LANES, Tables, row_width
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.lanes import load, splat, store, where
@@ -48,7 +48,7 @@ def smooth_scaled(
             _join(tables, seats, active - 1, out)
             head = load(seats.ahead, 0)
             for step in range(seats.length[active - 1] - 1, seats.length[active] - 1, -1):
-                if is_stopped(watch, step, active):
+                if is_stopped(watch, step, active * tables.cost):
                     return
                 row -= active
                 if counting:

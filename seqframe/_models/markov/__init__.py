@@ -1,0 +1,1 @@
+"""Markov chains of any order. `chain` is the model; it counts and looks up runs of symbols."""

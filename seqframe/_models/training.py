@@ -1,0 +1,55 @@
+"""What fitting starts from: the sequences with their weights, and the settings of the search."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from seqframe._data.alphabet import Alphabet
+from seqframe._data.distinct import Distinct, take_sequences
+from seqframe._data.sequences import Sequences
+from seqframe._runtime.arrays import Floats, Int64s
+from seqframe._runtime.compile import kernel
+
+Report = Callable[[float], None]  # takes the fraction done, and raises after Ctrl-C
+
+
+class Settings(NamedTuple):
+    states: tuple[int, ...]
+    max_iter: int
+    tol: float
+    restarts: int
+    seed: int
+    smoothing: float
+
+
+class Training(NamedTuple):
+    """Distinct sequences in canonical order, each with a weight."""
+
+    sequences: Sequences
+    weights: Floats
+    alphabet: Alphabet
+
+    @classmethod
+    def of(cls, distinct: Distinct, alphabet: Alphabet) -> "Training":
+        return cls(distinct.sequences, distinct.weights.astype(np.float64), alphabet)
+
+    @property
+    def events(self) -> float:
+        return float((self.weights * np.diff(self.sequences.offsets)).sum())
+
+    def only(self, rows: Int64s) -> "Training":
+        return Training(take_sequences(self.sequences, rows), self.weights[rows], self.alphabet)
+
+    def symbol_counts(self) -> Floats:
+        counts = np.zeros(len(self.alphabet))
+        _count_symbols(self.sequences, self.weights, counts)
+        return counts
+
+
+@kernel
+def _count_symbols(sequences: Sequences, weights: Floats, counts: Floats) -> None:
+    for sequence in range(len(weights)):
+        for event in range(sequences.offsets[sequence], sequences.offsets[sequence + 1]):
+            if sequences.codes[event] >= 0:
+                counts[sequences.codes[event]] += weights[sequence]

@@ -1,0 +1,45 @@
+"""What every method of finding outliers says of a sequence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqframe._runtime.arrays import Floats, Int32s, Int64s, Numbers
+from seqframe._runtime.compile import kernel
+
+
+class Verdicts(NamedTuple):
+    """For each sequence: its score, and its most surprising step with what was expected there."""
+
+    scores: Floats
+    positions: Int64s
+    surprises: Floats
+    expected: Int32s
+
+    @classmethod
+    def blank(cls, size: int) -> "Verdicts":
+        return cls(
+            np.empty(size), np.empty(size, np.int64), np.empty(size), np.empty(size, np.int32)
+        )
+
+    def taken(self, rows: Numbers) -> "Verdicts":
+        return Verdicts(
+            self.scores[rows], self.positions[rows], self.surprises[rows], self.expected[rows]
+        )
+
+    def put(self, rows: Int64s, others: "Verdicts") -> None:
+        self.scores[rows], self.positions[rows], self.surprises[rows], self.expected[rows] = others
+
+
+@kernel
+def summarise(offsets: Int64s, surprises: Floats, out: Verdicts) -> None:
+    """All but `expected`, from the surprise of each step."""
+    for sequence in range(len(offsets) - 1):
+        first, stop = offsets[sequence], offsets[sequence + 1]
+        total, oddest = 0.0, first
+        for step in range(first, stop):
+            total += surprises[step]
+            if surprises[step] > surprises[oddest]:
+                oddest = step
+        out.scores[sequence] = total / (stop - first)
+        out.positions[sequence], out.surprises[sequence] = oddest - first, surprises[oddest]

@@ -133,6 +133,12 @@ def test_against_a_constant(symbols):
     assert found.to_list() == [symbols, symbols, symbols - 2, symbols - 1, 1]
 
 
+@pytest.mark.parametrize("apart", [1, 2**7, 2**8, 2**31, 2**32, -(2**63)])
+def test_integers_that_differ_in_one_bit(engine, apart):
+    data = {"a": [[5, 5], [5], []], "b": [[5, 5 ^ apart], [5], [5]]}
+    assert engine.select("edit_distance", data, "a", "b") == [1, 0, 1]
+
+
 def test_nulls(engine):
     data = {
         "a": [None, ["x"], ["x", None], [None], [None], []],

@@ -48,6 +48,16 @@ def test_cosine_tells_unseen_symbols_apart():
     assert np.allclose(distances.ravel(), [1 - 3**-0.5, 1 - 5**-0.5])
 
 
+def test_events_at_one_time_need_no_order_to_be_counted():
+    baskets = [[["a", "b"], ["a"]], [["c", "b"]]]
+    model = NearestNeighborsClassifier(1, metric="cosine", kgram_size=1).fit(baskets, [0, 1])
+    assert model.kneighbors([[["b", "c"]]])[0].tolist() == [[0]]
+    counts = sf.learn.KGramVectorizer(1).fit(baskets).transform(baskets)
+    assert counts.toarray().tolist() == [[2, 1, 0], [0, 1, 1]]
+    with pytest.raises(sf.SeqframeError, match="tiebreak"):
+        sf.learn.KGramVectorizer(1, positional=True).fit(baskets)
+
+
 def test_a_new_symbol_may_be_wider_than_those_of_training():
     model = NearestNeighborsClassifier(1, indel={1: 1, 257: 7}, substitution=100)
     model.fit(pl.Series([[1]], dtype=pl.List(pl.Int8)), [0])
@@ -87,7 +97,9 @@ def test_posteriors_follow_bayes_rule(model, fit, score):
     )
     likelihoods = scored.select(score("path", pl.col("model"))).to_numpy().reshape(3, -1).T
     shares = np.unique(LABELS, return_counts=True)[1] / len(LABELS)
-    for priors, used in [(None, shares), ([0.1, 0.1, 0.8], [0.1, 0.1, 0.8])]:
+    given = [0.1, 0.2, 0.7]
+    by_class = dict(zip(np.unique(LABELS)[::-1], given[::-1], strict=True))
+    for priors, used in [(None, shares), (given, given), (by_class, given)]:
         model.set_params(priors=priors).fit(TRAIN, LABELS)
         assert np.allclose(model.predict_proba(TEST), softmax(likelihoods + np.log(used), axis=1))
 
@@ -116,6 +128,7 @@ def test_long_sequences_do_not_underflow():
         (NearestNeighborsClassifier(1, weights="near"), "`weights`"),
         (NearestNeighborsClassifier(1, metric="osa", indel=2), "`indel` is an option of"),
         (MarkovClassifier(priors=[1]), "`priors` has the size 1"),
+        (MarkovClassifier(priors={"nobody": 1}), "`priors` has the classes"),
         (MarkovClassifier(priors=[1, 1]), "`priors` sums to 2"),
         (HMMClassifier(0), "`states`"),
     ],

@@ -131,7 +131,7 @@ def test_a_single_class_is_always_predicted(name):
         ([[0.5]], "floats"),
         ([[1, 2]], "integer symbols but `the training data` holds text"),
         ([1, 2], "must be a list of events"),
-        ("abc", "`X` is a str"),
+        ("abc", "`X` has the type str"),
         (pl.DataFrame({"path": [["a"]], "user": [1]}), "one column"),
     ],
 )

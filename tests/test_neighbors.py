@@ -110,6 +110,14 @@ def test_cosine_equals_the_definition(symbols, k):
     assert not square.diagonal().any()
 
 
+def test_counts_of_single_events_need_no_tiebreak(engine):
+    events = {"key": [1, 1, 2, 2, 3], "time": [1, 1, 1, 2, 1], "event": [*"ab", *"ba", "c"]}
+    found = engine.table("nearest_neighbors", events, k=1, metric="cosine", kgram_size=1)
+    assert found.rows() == [(1, 2, 1, 0), (2, 1, 1, 0), (3, 1, 1, 1)]
+    with engine.raises("tiebreak"):
+        engine.table("nearest_neighbors", events, k=1, metric="cosine")
+
+
 def test_the_long_form_is_in_key_order(engine):
     events = {"shop": ["b", "a", "a"], "key": [1, 2, 2], "time": [1, 1, 2], "event": [7, 7, 8]}
     found = long_matrix(engine, events, by=["shop", "key"])

@@ -107,6 +107,14 @@ def test_bad_costs(engine, costs, message):
         engine.select("weighted_edit_distance", {"a": [["x", "y", None]]}, "a", "a", **costs)
 
 
+def test_named_columns_count_by_name():
+    costs = pl.DataFrame({"cost": [0.1, 0.9], "target": ["y", "x"], "source": ["x", "y"]})
+    words = pl.DataFrame({"a": ["x", "y"], "b": ["y", "x"]})
+    found = words.select(sf.weighted_edit_distance("a", "b", substitution=costs))
+    query = f"SELECT weighted_edit_distance(a, b, substitution := {costs.to_dicts()}) FROM data"
+    assert found.rows() == DuckDBEngine().query(query, words).rows() == [(0.1,), (0.9,)]
+
+
 def test_two_costs_for_one_pair_are_an_error():
     with pytest.raises(sf.SeqframeError, match="two costs for 'x' to 'y'"):
         sf.weighted_edit_distance("a", "b", substitution=[("x", "y", 1), ("x", "y", 2)])

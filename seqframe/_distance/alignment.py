@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqframe._data.pool import pooled
 from seqframe._distance.bit_columns import EDGE_WORDS, WORD_BITS
 from seqframe._distance.bit_pairs import edge_words, reset_edge, run_strip, strip_of
 from seqframe._distance.edit_kinds import HAMMING, INDEL
@@ -42,7 +43,7 @@ def align(pairs: Pairs, metric: int) -> Alignments:
             f"{MAX_CELLS:,}. Align them in parts, or use `edit_distance`, which has no limit."
         )
     offsets = offsets_of(edit_distances(pairs, metric))
-    edits = Alignments(offsets, np.empty(offsets[-1], np.uint8), *np.empty((2, offsets[-1]), int))
+    edits = Alignments(offsets, *(pooled(offsets[-1], t) for t in (np.uint8, np.int64, np.int64)))
     edges = np.empty(((heights // WORD_BITS + 1) * edge_words(widths)).max(), np.uint64)
     trace = np.empty((widths.max(), 3), np.uint64)
     cells = 2 * measure(pairs)[1]

@@ -26,6 +26,15 @@ class Pairs(NamedTuple):
         return cls.within(codes, left.offsets, right.offsets + len(left.codes))
 
     @classmethod
+    def of_integers(cls, left: Sequences, right: Sequences) -> "Pairs | None":
+        """For integers of any one type in place of codes, if their low bits tell them apart."""
+        for dtype in (np.uint8, np.int32):
+            codes = np.empty(len(left.codes) + len(right.codes) + SPARE_CODES, dtype)
+            if _copy_low_bits(left.codes, right.codes, codes):
+                return cls.within(codes, left.offsets, right.offsets + len(left.codes))
+        return None
+
+    @classmethod
     def within(cls, codes: Numbers, left: Int64s, right: Int64s) -> "Pairs":
         return cls(len(right if len(left) == 2 else left) - 1, left, right, codes)
 
@@ -40,6 +49,17 @@ def loadable_codes(parts: list[Int32s], symbols: int | None) -> Numbers:
     """
     dtype = np.uint8 if symbols is not None and symbols <= 256 else np.int32
     return np.concatenate([*parts, np.zeros(SPARE_CODES, dtype)], dtype=dtype, casting="unsafe")
+
+
+@kernel
+def _copy_low_bits(left: Numbers, right: Numbers, codes: Numbers) -> bool:
+    """Whether the bits that `codes` has no room for are the same in all values."""
+    in_any, in_all = np.int64(0), np.int64(-1)
+    for values, copies in ((left, codes[:]), (right, codes[len(left) :])):
+        for at in range(len(values)):
+            copies[at] = value = np.int64(values[at])
+            in_any, in_all = in_any | value, in_all & value
+    return bool((in_any & ~in_all) >> 8 * codes.itemsize == 0)
 
 
 @inlined

@@ -123,7 +123,7 @@ def cluster(events: Events, *, k: int | Iterable[int] | None = None, **options: 
 
 
 def _by_mixture(events: Events, ks: list[int], method: str, given: dict[str, Any]) -> Clustered:
-    table = events.read(by_key=True)
+    table = events.read(by_key=True, times=False)
     found = mixtures.mixture_clusters(table, ks, method, **given)
     return Clustered(
         table,
@@ -140,7 +140,7 @@ def _by_mixture(events: Events, ks: list[int], method: str, given: dict[str, Any
 
 def _by_distances(events: Events, ks: list[int], method: str, given: dict[str, Any]) -> Clustered:
     of_metric = {name: given.get(name) for name in MetricOptions.__annotations__}
-    choice = MetricChoice(of_metric, events.layout.event.type)
+    choice = MetricChoice(of_metric)
     size = whole_number(given.get("sample_size", SAMPLE_SIZE), "sample_size", least=ks[-1])
     linkage = one_of(given.get("linkage", "ward"), "linkage", LINKAGES)
     seed = whole_number(given.get("seed", 0), "seed")
@@ -149,16 +149,15 @@ def _by_distances(events: Events, ks: list[int], method: str, given: dict[str, A
             f"The method {method!r} needs {_PACKAGES[method]}: pip install 'seqframe[learn]'."
         )
 
-    table = events.read(by_key=True)
+    table, sequences = choice.read(events)
     metric = choice.for_codes(table.alphabet)
     if not metric.is_symmetric:
         raise SeqframeError(
             "Clusters need a distance that is the same both ways. Give `indel` in place of "
             "`insertion` and `deletion`, and a `substitution` table that is symmetric."
         )
-    sample = Sample(
-        table.flat(), metric, size, seed, method == "hierarchical" and LINKAGES[linkage]
-    )
+    counts_repeats = method == "hierarchical" and LINKAGES[linkage]
+    sample = Sample(sequences, metric, size, seed, counts_repeats)
     _check_enough(ks[-1], sample, table)
     if method == "kmedoids":
         with long_job("Choosing medoids") as report:

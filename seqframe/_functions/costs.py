@@ -21,11 +21,13 @@ from seqframe._options.distance import CostOptions
 from seqframe._runtime.arrays import Floats, Int32s
 
 MAX_TABLE_SYMBOLS = 4096
+# Columns with these names take these places among the others, which keep their order.
+_NAMED_PLACES = {"source": -1, "target": 1, "cost": 2}
 
 
 def substitution_costs(events: Events) -> pa.Table:
     """2 less the rates at which each of two symbols follows the other."""
-    table = events.read()
+    table = events.read(times=False)
     size = len(table.alphabet)
     _check_size(size, "event")
     index, counts = KGramIndex(2, size), np.zeros((size, size))
@@ -88,7 +90,7 @@ def read_costs(options: Mapping[str, Any]) -> CostTables:
     known_options(options, CostOptions)
     given = {name: value for name, value in options.items() if value is not None}
     default = given.get("default_cost")
-    default = None if default is None else read_number(default, "default_cost")
+    default = None if default is None else _read_number(default, "default_cost")
 
     def table(name: str, axes: int) -> _Table:
         return _read_table(given.get(name, 1), name, axes, default)
@@ -98,8 +100,11 @@ def read_costs(options: Mapping[str, Any]) -> CostTables:
     return CostTables(table("substitution", 2), insertion, deletion)
 
 
-def read_number(value: Any, name: str, *, may_be_infinite: bool = False) -> float:
-    """A cost or a distance."""
+def read_max_distance(value: float | None) -> float:
+    return np.inf if value is None else _read_number(value, "max_distance", may_be_infinite=True)
+
+
+def _read_number(value: Any, name: str, *, may_be_infinite: bool = False) -> float:
     return float(_checked(_floats([value], name), name, may_be_infinite)[0])
 
 
@@ -124,7 +129,7 @@ def _read_table(value: Any, name: str, axes: int, default: float | None) -> _Tab
     if isinstance(value, str | bytes) or not (
         isinstance(value, Iterable) or hasattr(value, "__arrow_c_stream__")
     ):
-        number = read_number(value, name, may_be_infinite=substitutes)
+        number = _read_number(value, name, may_be_infinite=substitutes)
         return _Table(name, symbols, np.full((1,) * axes, number), True)
     keys, listed = _columns(value, name, axes)
     check_comparable(keys[0].type, name, keys[-1].type, name)
@@ -155,10 +160,15 @@ def _read_table(value: Any, name: str, axes: int, default: float | None) -> _Tab
 
 def _columns(table: Any, name: str, axes: int) -> tuple[list[pa.Array], Floats]:
     """The symbols on each axis, and the costs."""
-    wanted = "(symbol, symbol, cost)" if axes == 2 else "(symbol, cost)"
+    wanted = "(symbol, cost)"
+    if axes == 2:
+        wanted = "(symbol, symbol, cost), as `substitution_costs` gives, and not a square matrix"
     wrong_shape = InputTypeError(f"`{name}` must be a number, or a table with rows of {wanted}.")
     if hasattr(table, "__arrow_c_stream__"):
-        *keys, costs = map(one_chunk, pa.table(table).columns)
+        frame = pa.table(table)
+        *keys, costs = map(
+            one_chunk, _in_place(zip(frame.column_names, frame.columns, strict=True))
+        )
         kind = costs.type
         is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
         if len(keys) != axes or not (is_number or pa.types.is_decimal(kind)):
@@ -175,9 +185,14 @@ def _columns(table: Any, name: str, axes: int) -> tuple[list[pa.Array], Floats]:
     return keys, _floats([row[-1] for row in rows], name)
 
 
+def _in_place(named: Iterable[tuple[Any, Any]]) -> tuple[Any, ...]:
+    ordered = sorted(named, key=lambda item: _NAMED_PLACES.get(str(item[0]).lower(), 0))
+    return tuple(value for _, value in ordered)
+
+
 def _row(row: Any) -> tuple[Any, ...]:
     if isinstance(row, Mapping):
-        return tuple(row.values())
+        return _in_place(row.items())
     return tuple(row) if isinstance(row, tuple | list) else (row,)
 
 

@@ -16,6 +16,7 @@ from seqframe._data.arrow import (
     make_struct,
     presence,
     take,
+    to_numpy,
 )
 from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.sequences import UNKNOWN, Sequences
@@ -28,7 +29,7 @@ from seqframe._distance.pairs import SPARE_CODES, Pairs
 from seqframe._distance.weighted import weighted_distances
 from seqframe._errors import InputTypeError
 from seqframe._functions.calling import per_constant, row_count
-from seqframe._functions.costs import CostTables, read_costs, read_number
+from seqframe._functions.costs import CostTables, read_costs, read_max_distance
 from seqframe._options.checks import one_of, whole_number
 from seqframe._runtime.arrays import Bools, Int64s
 
@@ -66,19 +67,22 @@ def edit_operations(
     sequence: pa.Array, other: pa.Array, *, metric: str = "levenshtein", first_position: int = 0
 ) -> pa.Array:
     edits = align(_pairs(sequence, other), _edit_metric(metric))
-    rows = np.repeat(np.arange(len(edits.offsets) - 1), np.diff(edits.offsets))
 
     def events(column: SequenceColumn, positions: Int64s, absent_in: int) -> pa.Array:
-        starts = column.offsets[rows if len(column) > 1 else 0]
-        taken = take(column.events, starts + positions, edits.operations != absent_in)
+        if len(column) > 1:
+            positions = np.repeat(column.offsets[:-1], np.diff(edits.offsets)) + positions
+        taken = take(column.events, positions, edits.operations != absent_in)
         return decode_dictionary(taken)  # the two sides may have different categories
 
+    event = events(_read(sequence, "sequence"), edits.left, INSERT)
+    other_event = events(_read_other(other), edits.right, DELETE)
+    names = Alphabet.of(symbols_from_python(OPERATIONS, "operations"))
     fields = {
-        "operation": take(symbols_from_python(OPERATIONS, "operations"), edits.operations),
-        "position": from_numpy(edits.left + first_position),
-        "other_position": from_numpy(edits.right + first_position),
-        "event": events(_read(sequence, "sequence"), edits.left, INSERT),
-        "other_event": events(_read(other, "other"), edits.right, DELETE),
+        "operation": names.decode(edits.operations),
+        "position": from_numpy(np.add(edits.left, first_position, out=edits.left)),
+        "other_position": from_numpy(np.add(edits.right, first_position, out=edits.right)),
+        "event": event,
+        "other_event": other_event,
     }
     return make_list(edits.offsets, make_struct(fields), _both_present(sequence, other))
 
@@ -86,10 +90,9 @@ def edit_operations(
 def weighted_edit_distance(
     sequence: pa.Array, other: pa.Array, *, costs: CostTables, max_distance: float | None = None
 ) -> pa.Array:
-    limit = np.inf if max_distance is None else max_distance
-    limit = read_number(limit, "max_distance", may_be_infinite=True)
+    limit = read_max_distance(max_distance)
     _check_forms(sequence, other)
-    left, right = _read(sequence, "sequence"), _read(other, "other")
+    left, right = _read(sequence, "sequence"), _read_other(other)
     check_comparable(right.events.type, "other", left.events.type, "sequence")
     alphabet = Alphabet(left.events.type)
     pairs = Pairs.of(left.encode(alphabet), right.encode(alphabet))
@@ -140,25 +143,41 @@ def _pairs(sequence: pa.Array, other: pa.Array) -> Pairs:
         offsets, codes = code_points([sequence, other], SPARE_CODES)
         return Pairs.within(codes, *offsets)
     _check_forms(sequence, other)
+    left, right = _read(sequence, "sequence"), _read_other(other)
+    check_comparable(right.events.type, "other", left.events.type, "sequence")
+    if (pairs := _pairs_of_integers(left, right)) is not None:
+        return pairs
     # Only one side needs an alphabet: a symbol that it lacks matches nothing, whichever it is.
-    column, (encoded, alphabet) = _read(sequence, "sequence"), _encode_other(other)
-    check_comparable(alphabet.type, "other", column.events.type, "sequence")
-    return Pairs.of(column.find(alphabet), encoded, len(alphabet) - UNKNOWN)
+    encoded, alphabet = _encode(right)
+    return Pairs.of(left.find(alphabet), encoded, len(alphabet) - UNKNOWN)
+
+
+def _pairs_of_integers(left: SequenceColumn, right: SequenceColumn) -> Pairs | None:
+    """Two columns of integers mostly serve as their own codes, which saves making an alphabet."""
+    kind = left.events.type
+    if len(right) == 1 or right.events.type != kind or not pa.types.is_integer(kind):
+        return None
+    if left.events.null_count or right.events.null_count:
+        return None
+    return Pairs.of_integers(*(side.with_codes(to_numpy(side.events)) for side in (left, right)))
 
 
 @per_constant
-def _encode_other(other: pa.Array) -> tuple[Sequences, Alphabet]:
-    column = _read(other, "other")
+def _read_other(other: pa.Array) -> SequenceColumn:
+    return _read(other, "other")
+
+
+@per_constant
+def _encode(column: SequenceColumn) -> tuple[Sequences, Alphabet]:
     alphabet = Alphabet(column.events.type)
     return column.encode(alphabet), alphabet
 
 
 def _read(column: pa.Array, name: str) -> SequenceColumn:
-    return (
-        read_characters(column, name)
-        if is_text(column.type)
-        else read_sequences(column, name).flat()
-    )
+    """Flat sequences, or texts with an event for each character."""
+    if is_text(column.type):
+        return read_characters(column, name)
+    return read_sequences(column, name).flat()
 
 
 def _check_forms(sequence: pa.Array, other: pa.Array) -> None:

@@ -6,6 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
+from seqframe._data.events import Events, KeyedSequences
+from seqframe._data.sequences import Sequences
 from seqframe._distance.cosine import CosineMetric
 from seqframe._distance.edit_kinds import EDIT_METRICS
 from seqframe._distance.edits import EditMetric
@@ -18,9 +20,9 @@ from seqframe._options.distance import CostOptions, MetricOptions
 
 
 class MetricChoice:
-    """MetricOptions, checked before any data is read, against the type of the events if given."""
+    """MetricOptions, checked before any data is read."""
 
-    def __init__(self, options: Mapping[str, Any], event_type: pa.DataType | None = None) -> None:
+    def __init__(self, options: Mapping[str, Any]) -> None:
         known_options(options, MetricOptions)
         given = {name: value for name, value in options.items() if value is not None}
         costs = {name: given[name] for name in given if name in CostOptions.__annotations__}
@@ -35,8 +37,18 @@ class MetricChoice:
                 )
         self._kgram_size = whole_number(given.get("kgram_size", 2), "kgram_size", least=1)
         self._costs = read_costs(costs) if self.name == "weighted" else None
-        if self._costs is not None and event_type is not None:
-            self._costs.check_symbols(event_type, "event")
+        self.needs_order = (self.name, self._kgram_size) != ("cosine", 1)
+
+    def check_symbols(self, kind: pa.DataType, name: str) -> None:
+        if self._costs is not None:
+            self._costs.check_symbols(kind, name)
+
+    def read(self, events: Events, name: str = "event") -> tuple[KeyedSequences, Sequences]:
+        """A table in key order, and its sequences to compare."""
+        self.check_symbols(events.layout.event.type, name)
+        table = events.read(by_key=True, times=False)
+        sequences = table.flat(name) if self.needs_order else table.sequences
+        return table, Sequences(sequences.offsets, sequences.codes)
 
     def for_codes(self, alphabet: Alphabet, has_nulls: bool = False) -> Metric:
         """The metric on codes of `alphabet`, which holds every symbol of the sequences."""

@@ -7,12 +7,11 @@ import pyarrow as pa
 
 from seqframe._data.arrow import from_numpy, make_list, make_struct, take
 from seqframe._data.events import Events
-from seqframe._data.sequences import Sequences
 from seqframe._data.symbols import check_comparable
 from seqframe._distance import matrix, neighbors
 from seqframe._errors import SeqframeError
 from seqframe._functions import KEY
-from seqframe._functions.costs import read_number
+from seqframe._functions.costs import read_max_distance
 from seqframe._functions.metrics import MetricChoice
 from seqframe._options.checks import whole_number
 from seqframe._options.distance import MetricOptions
@@ -39,9 +38,9 @@ class KeyedMatrix(NamedTuple):
 
 
 def distance_matrix(events: Events, **options: Unpack[MetricOptions]) -> KeyedMatrix:
-    choice = MetricChoice(options, events.layout.event.type)
-    table = events.read(by_key=True)
-    distances = matrix.distance_matrix(table.flat(), choice.for_codes(table.alphabet))
+    choice = MetricChoice(options)
+    table, sequences = choice.read(events)
+    distances = matrix.distance_matrix(sequences, choice.for_codes(table.alphabet))
     return KeyedMatrix(table.keys(), distances)
 
 
@@ -66,18 +65,17 @@ def nearest_neighbors(
     if k is None and max_distance is None:
         raise SeqframeError("Give `k`, `max_distance` or both, to say which neighbours are near.")
     k = None if k is None else whole_number(k, "k", least=1)
-    limit = np.inf if max_distance is None else max_distance
-    limit = read_number(limit, "max_distance", may_be_infinite=True)
-    event_type = events.layout.event.type
-    choice = MetricChoice(options, event_type)
+    limit, choice = read_max_distance(max_distance), MetricChoice(options)
     if reference is not None:
-        check_comparable(reference.layout.event.type, "reference", event_type, "event")
-    table = others = events.read(by_key=True)
-    queries, targets = table.flat(), None
+        check_comparable(
+            reference.layout.event.type, "reference", events.layout.event.type, "event"
+        )
+    table, queries = choice.read(events)
+    others, targets = table, None
     if reference is not None:
-        others = reference.read(by_key=True)
-        own = others.flat("reference")
-        targets = Sequences(own.offsets, table.alphabet.encode(others.alphabet.values())[own.codes])
+        others, targets = choice.read(reference, "reference")
+        shared_codes = table.alphabet.encode(others.alphabet.values())
+        targets = targets._replace(codes=shared_codes[targets.codes])
     metric = choice.for_codes(table.alphabet)
     found = neighbors.nearest_neighbors(queries, targets, metric, k, limit)
     return pa.table(

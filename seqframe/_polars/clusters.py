@@ -35,13 +35,16 @@ class Clustering:
 
 
 class ClusterVerbs(EventSource):
-    def cluster(self, *, k: int | Iterable[int], **options: Unpack[ClusterOptions]) -> Clustering:
+    def cluster(self, k: int | Iterable[int], **options: Unpack[ClusterOptions]) -> Clustering:
         """Group the sequences into `k` clusters, by default with k-medoids.
 
         Of several values of `k`, the one with the greatest silhouette is chosen. A table with more
         than `sample_size` different sequences is clustered on a sample, and the result says so.
         The methods "markov" and "hmm" fit a mixture to the whole table, compute no distances, and
         choose the `k` with the greatest evidence.
+
+        `assignments` has the key, `cluster`, `distance`, `is_medoid` and `probability`. `medoids`
+        has `cluster`, the medoid's key and `sequence`, `size`, `mean_distance` and `model`.
 
         >>> events = pl.DataFrame({"user": [1, 1, 2, 2, 3, 3], "page": [*"aa", *"ab", *"zz"]})
         >>> result = sf.EventTable(events, by="user", time=None, event="page").cluster(k=2)

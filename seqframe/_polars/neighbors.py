@@ -57,6 +57,9 @@ class NeighborVerbs(EventSource):
     def distance_matrix(self, **options: Unpack[MetricOptions]) -> DistanceMatrix:
         """The distance from each sequence to every other. Refuses a size that would not fit.
 
+        `to_numpy()` is square, in the order of `keys`. `to_frame()` has the key, the same with the
+        prefix `other_`, and the `distance`.
+
         >>> events = pl.DataFrame({"user": [7, 7, 8], "page": ["view", "buy", "view"]})
         >>> matrix = sf.EventTable(events, by="user", time=None, event="page").distance_matrix()
         >>> matrix.keys["user"].to_list(), matrix.to_numpy().tolist()
@@ -67,8 +70,8 @@ class NeighborVerbs(EventSource):
 
     def nearest_neighbors(
         self,
-        *,
         k: int | None = None,
+        *,
         max_distance: float | None = None,
         reference: Any = None,
         **options: Unpack[MetricOptions],

@@ -1,7 +1,8 @@
 """Reading an estimator's sequences and labels."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +13,12 @@ from sklearn.utils.validation import column_or_1d
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import make_list, one_chunk
-from seqframe._data.cell_index import recode
-from seqframe._data.columns import SequenceColumn
+from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.sequences import Sequences
 from seqframe._data.symbols import check_comparable, value_type
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._polars.bridge import to_arrow
-from seqframe._runtime.arrays import Int64s, Numbers, offsets_of
+from seqframe._runtime.arrays import NO_BOOLS, Int64s, Numbers, offsets_of
 
 
 class Labels(NamedTuple):
@@ -47,6 +47,12 @@ def read_rows(X: Any) -> pa.Array:
     return rows
 
 
+def read_flat(rows: pa.Array, needs_order: bool = True) -> SequenceColumn:
+    """The events one after the other. Those of one time must have an order only if it counts."""
+    column = read_sequences(rows, "X")
+    return (column if needs_order else replace(column, tied=NO_BOOLS)).flat()
+
+
 def _as_arrow(X: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(X, pa.Array | pa.ChunkedArray):
         return X
@@ -59,8 +65,8 @@ def _as_arrow(X: Any) -> pa.Array | pa.ChunkedArray:
     is_column = hasattr(X, "__arrow_c_stream__")
     if isinstance(X, str | bytes | Mapping) or not (is_column or isinstance(X, Iterable)):
         raise InputTypeError(
-            f"`X` is a {type(X).__name__}, but it must be a column or a list of sequences, such as "
-            "[['view', 'buy'], ['view']]."
+            f"`X` has the type {type(X).__name__}, but it must be a column or a list of sequences, "
+            "such as [['view', 'buy'], ['view']] or an EventTable's `sequences()['sequence']`."
         )
     try:
         if isinstance(X, np.ndarray) and X.ndim == 2:
@@ -81,7 +87,7 @@ def _from_python(rows: list[Any]) -> pa.Array:
     if not kinds <= {list, tuple, pl.Series}:
         return pa.array(rows)
     # Events convert faster when laid end to end, and text twice as fast again through Polars.
-    events = list(chain.from_iterable(rows))
+    events: list[Any] = reduce(list.__iadd__, rows, [])
     is_text = bool(events) and type(events[0]) is str
     values = to_arrow(pl.Series(events, dtype=pl.String)) if is_text else pa.array(events)
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
@@ -107,9 +113,7 @@ def read_labels(y: Any, rows: int) -> Labels:
 def encode_sorted(column: SequenceColumn) -> tuple[Sequences, Alphabet]:
     """Codes that number the symbols in ascending order, whatever the order of the rows."""
     alphabet = Alphabet(value_type(column.events.type))
-    sequences = column.encode(alphabet)
-    recode(sequences.codes, alphabet.sort())
-    return sequences, alphabet
+    return column.with_codes(alphabet.encode_in_order(column.events)), alphabet
 
 
 def check_like_training(column: SequenceColumn, symbol_type: pa.DataType) -> None:

@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import from_numpy, make_list, to_numpy
 from seqframe._data.cell_index import recode
-from seqframe._data.columns import read_sequences
 from seqframe._data.kgram_counts import count_by_row, tally
 from seqframe._data.kgrams import KGramIndex
 from seqframe._data.sequences import NULL, Sequences
@@ -23,7 +22,7 @@ from seqframe._polars.matching import format_pattern
 from seqframe._runtime.arrays import Int32s, Int64s
 from seqframe._runtime.threads import run_tasks
 from seqframe.learn._base import Vectorizer, sparse_matrix
-from seqframe.learn._inputs import check_like_training, encode_sorted, read_rows
+from seqframe.learn._inputs import check_like_training, encode_sorted, read_flat, read_rows
 
 _ID_BITS = 31
 
@@ -65,7 +64,7 @@ class KGramVectorizer(Vectorizer):
 
     def transform(self, X: Any) -> csr_matrix:
         check_is_fitted(self)
-        column = read_sequences(read_rows(X), "X").flat()
+        column = read_flat(read_rows(X), self._needs_order)
         check_like_training(column, self._alphabet.type)
         sequences = column.find(self._alphabet)
         return self._matrix(run_tasks(lambda block: block.find(sequences), self._blocks))
@@ -81,8 +80,8 @@ class KGramVectorizer(Vectorizer):
         sizes, positional = _read_sizes(self.k), flag(self.positional, "positional")
         min_count = whole_number(self.min_count, "min_count", least=1)
         flag(self.binary, "binary")
-        column = read_sequences(read_rows(X), "X").flat()
-        sequences, alphabet = encode_sorted(column)
+        needs_order = positional or sizes[-1] > 1
+        sequences, alphabet = encode_sorted(read_flat(read_rows(X), needs_order))
         longest = np.diff(sequences.offsets).max(initial=0)
         blocks = [_Block(k, len(alphabet), positional) for k in sizes if k <= longest]
         # The longest k-grams take the longest, so they start first.
@@ -96,6 +95,7 @@ class KGramVectorizer(Vectorizer):
                 "would be no columns. Lower `k` or `min_count`."
             )
         self._alphabet, self._blocks, self.n_features_out_ = alphabet, blocks, width
+        self._needs_order = needs_order
         return grams
 
     def _matrix(self, grams: list[Sequences]) -> csr_matrix:

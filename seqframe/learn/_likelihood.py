@@ -1,14 +1,13 @@
 """Classifying a sequence by the model, of one for each class, that explains it best."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted
 
-from seqframe._data.columns import read_sequences
 from seqframe._data.distinct import take_sequences
 from seqframe._errors import SeqframeError
 from seqframe._functions.model_fitting import Fitter, hmm_fitter, markov_fitter
@@ -18,25 +17,32 @@ from seqframe._polars.model_values import HMM, MarkovChain, ModelValue
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.progress import long_job
 from seqframe.learn._base import Classifier
-from seqframe.learn._inputs import check_like_training, encode_sorted, read_labels, read_rows
+from seqframe.learn._inputs import (
+    check_like_training,
+    encode_sorted,
+    read_flat,
+    read_labels,
+    read_rows,
+)
+
+Priors: TypeAlias = Sequence[float] | Mapping[Any, float]
 
 
 class _LikelihoodClassifier(Classifier):
     """Bayes' rule. The models share one alphabet, so that their likelihoods can be compared."""
 
-    priors: Sequence[float] | None
+    priors: Priors | None
     _value: ClassVar[type[ModelValue]]
 
     @abstractmethod
     def _fitter(self) -> Fitter: ...
 
     def fit(self, X: Any, y: Any) -> Self:
-        fit_model, column = self._fitter(), read_sequences(read_rows(X), "X").flat()
+        fit_model, column = self._fitter(), read_flat(read_rows(X))
         labels = read_labels(y, len(column))
         classes, priors = len(labels.classes), labels.sizes / len(column)
         if self.priors is not None:
-            priors = shaped(self.priors, "priors", classes=classes)
-            check_sums(priors.sum(), "priors")
+            priors = _read_priors(self.priors, labels.classes.tolist())
         sequences, alphabet = encode_sorted(column)
         if not len(alphabet):
             raise SeqframeError("`X` has no events, so there is nothing to fit a model to.")
@@ -55,7 +61,7 @@ class _LikelihoodClassifier(Classifier):
     def log_likelihoods(self, X: Any) -> Floats:
         """A row for each sequence, with its log-likelihood under each class's model."""
         check_is_fitted(self)
-        column, models = read_sequences(read_rows(X), "X").flat(), [m._model for m in self.models_]
+        column, models = read_flat(read_rows(X)), [m._model for m in self.models_]
         check_like_training(column, models[0].alphabet.type)
         sequences = column.find(models[0].alphabet)
         return np.column_stack([model.log_likelihoods(sequences) for model in models])
@@ -71,11 +77,24 @@ class _LikelihoodClassifier(Classifier):
         return np.exp(self.predict_log_proba(X))
 
 
+def _read_priors(given: Priors, classes: list[Any]) -> Floats:
+    if isinstance(given, Mapping):
+        if given.keys() != set(classes):
+            raise SeqframeError(
+                f"`priors` has the classes {list(given)}, but `y` has {classes}. Give one "
+                "probability for each."
+            )
+        given = [given[label] for label in classes]
+    priors = shaped(given, "priors", classes=len(classes))
+    check_sums(priors.sum(), "priors")
+    return priors
+
+
 class MarkovClassifier(_LikelihoodClassifier):
     """Fits a Markov chain to each class, with the options of `fit_markov`.
 
-    `priors` has a probability for each of `classes_`, by default its share of the training rows.
-    `models_` has each class's `MarkovChain`.
+    `priors` maps each class to a probability, or lists them as `classes_` does; by default they
+    are the shares of the training rows. `models_` has each class's `MarkovChain`.
 
     >>> paths = [["a", "b", "a", "b"], ["b", "a", "b"], ["a", "a", "b", "b"], ["b", "b", "b"]]
     >>> model = sf.learn.MarkovClassifier().fit(paths, ["switch", "switch", "stay", "stay"])
@@ -91,7 +110,7 @@ class MarkovClassifier(_LikelihoodClassifier):
         *,
         smoothing: float = 1,
         end_state: bool = True,
-        priors: Sequence[float] | None = None,
+        priors: Priors | None = None,
     ) -> None:
         self.memory = memory
         self.smoothing = smoothing
@@ -105,9 +124,8 @@ class MarkovClassifier(_LikelihoodClassifier):
 class HMMClassifier(_LikelihoodClassifier):
     """Fits a hidden Markov model to each class, with the options and defaults of `fit_hmm`.
 
-    Given several `states`, or none, each class chooses its own number by BIC. `priors` has a
-    probability for each of `classes_`, by default its share of the training rows. `models_` has
-    each class's `HMM`.
+    Given several `states`, or none, each class chooses its own number by BIC. `priors` is as in
+    `MarkovClassifier`, and `models_` has each class's `HMM`.
 
     >>> paths = [list("abababab"), list("bababa"), list("aaaabbbb"), list("bbbaaa")]
     >>> model = sf.learn.HMMClassifier(states=2).fit(paths, ["switch", "switch", "stay", "stay"])
@@ -126,7 +144,7 @@ class HMMClassifier(_LikelihoodClassifier):
         restarts: int | None = None,
         smoothing: float | None = None,
         seed: int = 0,
-        priors: Sequence[float] | None = None,
+        priors: Priors | None = None,
     ) -> None:
         self.states = states
         self.max_iter = max_iter

@@ -7,7 +7,7 @@ import pyarrow as pa
 from sklearn.utils.validation import check_is_fitted
 
 from seqframe._data.alphabet import Alphabet
-from seqframe._data.columns import SequenceColumn, read_sequences
+from seqframe._data.columns import SequenceColumn
 from seqframe._data.distinct import distinct_sequences, take_sequences
 from seqframe._data.symbols import is_text
 from seqframe._data.text import read_characters
@@ -18,7 +18,13 @@ from seqframe._options.checks import one_of, whole_number
 from seqframe._options.distance import Cost, EditMetricName, MetricOptions
 from seqframe._runtime.arrays import Floats, Int64s
 from seqframe.learn._base import Classifier
-from seqframe.learn._inputs import check_like_training, encode_sorted, read_labels, read_rows
+from seqframe.learn._inputs import (
+    check_like_training,
+    encode_sorted,
+    read_flat,
+    read_labels,
+    read_rows,
+)
 
 
 class NearestNeighborsClassifier(Classifier):
@@ -62,8 +68,9 @@ class NearestNeighborsClassifier(Classifier):
     def fit(self, X: Any, y: Any) -> Self:
         k, seed = whole_number(self.k, "k", least=1), whole_number(self.seed, "seed")
         weights = one_of(self.weights, "weights", ("uniform", "distance"))
-        column = _read(X)
-        choice = MetricChoice(self._options(MetricOptions.__annotations__), column.events.type)
+        choice = MetricChoice(self._options(MetricOptions.__annotations__))
+        column = _read(X, choice)
+        choice.check_symbols(column.events.type, "X")
         labels = read_labels(y, len(column))
         if k > len(column):
             raise SeqframeError(f"`k` is {k:,}, but `X` has {len(column):,} sequences. Lower `k`.")
@@ -79,7 +86,7 @@ class NearestNeighborsClassifier(Classifier):
     def kneighbors(self, X: Any) -> tuple[Floats, Int64s]:
         """The distances to each sequence's neighbours, nearest first, and their rows in `fit`."""
         check_is_fitted(self)
-        column = _read(X)
+        column = _read(X, self._choice)
         check_like_training(column, self._alphabet.type)
         # New symbols join a copy, which must be wide enough to spell them for a table of costs.
         known = self._alphabet.values()
@@ -103,6 +110,6 @@ class NearestNeighborsClassifier(Classifier):
         return shares
 
 
-def _read(X: Any) -> SequenceColumn:
+def _read(X: Any, choice: MetricChoice) -> SequenceColumn:
     rows = read_rows(X)
-    return read_characters(rows, "X") if is_text(rows.type) else read_sequences(rows, "X").flat()
+    return read_characters(rows, "X") if is_text(rows.type) else read_flat(rows, choice.needs_order)

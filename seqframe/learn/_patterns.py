@@ -62,6 +62,7 @@ class PatternVectorizer(Vectorizer):
         kind: Literal["all", "closed", "maximal", "generator"] = "all",
         min_steps: int | None = None,
         max_steps: int | None = 3,
+        max_events: int | None = None,
         max_step_size: int | None = None,
         max_patterns: int | None = None,
         min_gap: Span | None = None,
@@ -78,6 +79,7 @@ class PatternVectorizer(Vectorizer):
         self.kind = kind
         self.min_steps = min_steps
         self.max_steps = max_steps
+        self.max_events = max_events
         self.max_step_size = max_step_size
         self.max_patterns = max_patterns
         self.min_gap = min_gap

@@ -82,6 +82,12 @@ def _agree(ours: Any, theirs: Any) -> bool:
     return bool(ours == theirs)
 
 
+def peak_memory(run: Callable[[], object]) -> int:
+    before = _reset_peak_memory()
+    run()
+    return _memory("VmHWM") - before
+
+
 def _reset_peak_memory() -> int:
     gc.collect()
     pa.default_memory_pool().release_unused()

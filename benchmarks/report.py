@@ -18,7 +18,7 @@ _PACKAGES = "polars duckdb pyarrow numba chdb polars-ds rapidfuzz hmmlearn effsp
 
 
 def line(row: Row) -> str:
-    memory = _megabytes(row.peak_bytes)
+    memory = megabytes(row.peak_bytes)
     if row.input_bytes and row.peak_bytes is not None:
         memory += f" ({max(row.peak_bytes, 0) / row.input_bytes:.1f}x input)"
     ratio = target = ""
@@ -28,7 +28,7 @@ def line(row: Row) -> str:
         if row.target is not None:
             target = f"{row.target:g}x" + ("" if times >= row.target else " **missed**")
     ours = row.title, row.interface, _duration(row.seconds), memory
-    theirs = row.peer, _duration(row.peer_seconds), _megabytes(row.peer_peak_bytes)
+    theirs = row.peer, _duration(row.peer_seconds), megabytes(row.peer_peak_bytes)
     return "| " + " | ".join([*ours, *theirs, ratio, target]) + " |"
 
 
@@ -36,8 +36,13 @@ def write_page(families: dict[str, list[Row]]) -> None:
     tables = [
         "\n".join([f"## {family}\n", HEADER, *map(line, rows)]) for family, rows in families.items()
     ]
-    method = PAGE.read_text(encoding="utf-8").partition(MARKER)[0]
-    PAGE.write_text(method + "\n\n".join([MARKER + _machine(), *tables]) + "\n", encoding="utf-8")
+    write_below(PAGE, MARKER, tables)
+
+
+def write_below(page: Path, marker: str, tables: list[str]) -> None:
+    """Keeps the page's own text, which ends at the marker."""
+    method = page.read_text(encoding="utf-8").partition(marker)[0]
+    page.write_text(method + "\n\n".join([marker + _machine(), *tables]) + "\n", encoding="utf-8")
 
 
 def _machine() -> str:
@@ -57,5 +62,5 @@ def _duration(seconds: float | None) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
-def _megabytes(count: int | None) -> str:
+def megabytes(count: int | None) -> str:
     return "" if count is None else f"{max(count, 0) / 1e6:,.0f} MB"

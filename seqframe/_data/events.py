@@ -138,21 +138,22 @@ class EventCollector:
         encode = self._alphabet.find if self._has_fixed_symbols else self._alphabet.encode
         tiebreaks = NO_INT64S if self.tiebreaks is None else self.tiebreaks.read(batch.tiebreak)
         codes = encode(batch.event, present)
-        kept = codes >= 0 if self._drop_others else present
-        if kept is None:
-            keys, are_close = self.keys.encode(key, present)
-            rows = Rows(keys, times, pooled_copy(codes), tiebreaks)
-        elif not self._drop_keys:
-            keys, are_close = self.keys.encode(key, present)
-            rows = keep_rows(Rows(keys, times, codes, tiebreaks), kept)
-        else:  # only the kept rows' keys are looked up
-            rows = keep_rows(
-                Rows(np.arange(len(key), dtype=np.int32), times, codes, tiebreaks), kept
-            )
-            if len(rows.keys) == 0:
+        if self._drop_keys:  # only the kept rows' keys are looked up
+            places = np.flatnonzero(codes >= 0)
+            if len(places) == 0:
                 return
-            keys, are_close = self.keys.encode(take(key, rows.keys), None)
-            rows = rows._replace(keys=keys)
+            keys, are_close = self.keys.encode(take(key, places), None)
+            others = (
+                each.take(places) if len(each) else each for each in (times, codes, tiebreaks)
+            )
+            rows = Rows(keys, *others)
+        else:
+            keys, are_close = self.keys.encode(key, present)
+            rows = Rows(keys, times, codes, tiebreaks)
+            kept = codes >= 0 if self._drop_others else present
+            rows = (
+                rows._replace(codes=pooled_copy(codes)) if kept is None else keep_rows(rows, kept)
+            )
         self._held += len(rows.keys)
         columns = rows if self._held <= ROWS_AT_ONCE else self._packed(rows)
         self._blocks.append(_Block(len(rows.keys), columns, are_close))

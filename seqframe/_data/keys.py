@@ -19,7 +19,9 @@ def key_columns(keys: pa.Array) -> list[pa.Array]:
     """The plain columns of a key, which is one column or a struct of several."""
     if not pa.types.is_struct(keys.type):
         return [keys]
-    return [column for member in keys.flatten() for column in key_columns(member)]
+    # `flatten` passes a struct's nulls on to its members, but lets go of the GIL to do it.
+    members = keys.flatten() if keys.null_count else map(keys.field, range(keys.type.num_fields))
+    return [column for member in members for column in key_columns(member)]
 
 
 def key_presence(keys: pa.Array) -> Bools | None:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+from seqframe._mining import miner
 from tests.reference import mining as reference
 
 KINDS = ["all", "closed", "maximal", "generator"]
@@ -147,14 +149,17 @@ def test_mined_counts_are_supports(engine, options):
 def test_pruning_agrees_with_comparing_afterwards(engine, kind):
     """A bound that nothing reaches makes the search list every frequent pattern."""
     generator = random.Random(kind)
-    for times in (range(12), range(1000)):
+    limits = [{"max_events": 5}, {"max_steps": 3}, {"max_step_size": 2}]
+    for times, limit in itertools.product(
+        (range(8), range(1000)), [{}, *limits, {"taxonomy": [("a", "X"), ("b", "X")]}]
+    ):
         rows = [
             sorted(
-                zip(generator.choices(times, k=14), generator.choices("abcdefg", k=14), strict=True)
+                zip(generator.choices(times, k=11), generator.choices("abcdefg", k=11), strict=True)
             )
-            for _ in range(30)
+            for _ in range(generator.choice([5, 80]))
         ]
-        options = {"min_count": 2, "kind": kind}
+        options = {"min_count": 2, "kind": kind} | limit
         listed = mined(engine, as_table(rows), max_span=10**6, **options)
         assert mined(engine, as_table(rows), **options) == listed
 
@@ -164,6 +169,44 @@ def test_pruning_agrees_with_comparing_afterwards(engine, kind):
 def test_condensed_kinds_finish_where_all_would_explode(engine, kind, count, step_size):
     table = as_table([[(symbol // step_size, symbol) for symbol in range(120)]] * 3)
     assert engine.table("frequent_patterns", table, min_count=3, kind=kind).height == count
+
+
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+@pytest.mark.parametrize(
+    ("step_size", "options", "count"),
+    [
+        (1, {"max_events": 119}, 120),
+        (1, {"max_steps": 500}, 1),
+        (1, {"taxonomy": [(0, 1000)]}, 2),
+        (40, {"max_steps": 2}, 3),
+        (40, {"max_step_size": 40}, 1),
+    ],
+)
+def test_closed_kinds_prune_within_limits(engine, kind, step_size, options, count):
+    table = as_table([[(symbol // step_size, symbol) for symbol in range(120)]] * 3)
+    assert len(mined(engine, table, min_count=3, kind=kind, **options)) == count
+
+
+def test_generators_prune_for_any_needless_event(engine):
+    """Each sequence lacks one of 0 to 4, and ends with the same 60 symbols."""
+    table = as_table([[(at, at) for at in range(65) if at != lacks] for lacks in range(5)])
+    found = mined(engine, table, min_count=1, kind="generator")
+    assert len(found) == (2**5 - 2) + 60
+
+
+def test_one_long_sequence_is_its_own_closed_pattern(engine):
+    symbols = random.Random(0).choices(range(300), k=1500)
+    found = mined(engine, as_table([list(enumerate(symbols))]), min_count=1, kind="closed")
+    assert found == [([[symbol] for symbol in symbols], 1)]
+
+
+def test_an_endless_search_is_refused(engine, monkeypatch):
+    """Two long sequences have countless longest common parts, and the filter passes none."""
+    monkeypatch.setattr(miner, "DEFAULT_MAX_PATTERNS", 1000)
+    generator = random.Random(0)
+    table = as_table([list(enumerate(generator.choices("abcd", k=200))) for _ in range(2)])
+    with engine.raises("must search patterns with more than 40,000 events"):
+        mined(engine, table, min_count=2, kind="closed", min_steps=200, max_patterns=1000)
 
 
 def test_top_k_among_countless_ties(engine):
@@ -224,6 +267,11 @@ def test_a_taxonomy_may_name_what_an_enum_lacks(engine):
     assert mined(engine, table, min_count=3, taxonomy=taxonomy) == [([["early"]], 3)]
 
 
+def test_a_taxonomy_with_names_goes_by_them(engine):
+    taxonomy = [{"parent": "early", "child": "a"}, {"parent": "early", "child": "b"}]
+    assert mined(engine, ABC, min_count=3, taxonomy=taxonomy) == [([["early"]], 3)]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -234,7 +282,7 @@ def test_a_taxonomy_may_name_what_an_enum_lacks(engine):
         ({"min_count": 1, "kind": "close"}, "`kind` must be one of"),
         ({"min_count": 1, "max_patterns": 6}, "more than 6 patterns.*Raise `min_support`"),
         ({"min_count": 1, "max_gap": [1, 2]}, "Give one value"),
-        ({"min_count": 1, "containing": [1]}, "`containing` holds integer symbols"),
+        ({"min_count": 1, "containing": [1]}, "`containing` holds integer symbols.*`event`"),
         ({"min_count": 1, "taxonomy": [("a", "b"), ("b", "a")]}, "has a cycle"),
         ({"min_count": 1, "min_steps": 3, "max_steps": 2}, "allows fewer"),
         ({"min_count": 1, "weight": "time"}, "`weight` differs between rows.* the key 0"),
@@ -292,3 +340,30 @@ def test_lift_is_near_one_for_independent_events(engine, options):
 def test_rules_can_be_filtered(engine):
     rules = engine.table("sequential_rules", ABC, min_count=1, min_confidence=0.6, min_lift=2.5)
     assert rules.select("antecedent", "consequent").rows() == [([["a"], ["b"]], [["c"]])]
+
+
+def test_the_top_rules_are_those_that_pass_the_filters(engine):
+    table = as_table(random_sequences(random.Random(3), has_ties=False) * 5)
+    strong = engine.table("sequential_rules", table, min_count=1, min_confidence=0.9)
+    assert strong["count"][0] < engine.table("sequential_rules", table, top_k=3)["count"][0]
+    found = engine.table("sequential_rules", table, top_k=3, min_confidence=0.9)
+    assert found.rows() == strong.head(3).rows()
+
+
+def test_weighted_rules_are_those_of_repeated_sequences(engine):
+    generator = random.Random(0)
+    for has_ties, options in itertools.product([False, True], [{}, {"max_gap": 3}]):
+        sequences = [rows for _ in range(4) for rows in random_sequences(generator, has_ties)]
+        weights = [generator.randint(0, 3) for _ in sequences]
+        repeated = as_table([s for s, w in zip(sequences, weights, strict=True) for _ in range(w)])
+        weighted = as_table(sequences, w=[weight * 3**22 for weight in weights])
+        expected = engine.table("sequential_rules", repeated, min_support=0.2, **options)
+        found = engine.table("sequential_rules", weighted, weight="w", min_support=0.2, **options)
+        assert found.height
+        assert_frame_equal(found.drop("count"), expected.drop("count"))
+
+
+@pytest.mark.parametrize("options", [{"min_lift": -1}, {"min_confidence": 60}])
+def test_unusable_rule_options(engine, options):
+    with engine.raises(f"`{next(iter(options))}` is"):
+        engine.table("sequential_rules", ABC, min_count=1, **options)

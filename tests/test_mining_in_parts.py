@@ -2,6 +2,7 @@
 
 import random
 
+import polars as pl
 import pytest
 
 import seqframe as sf
@@ -19,8 +20,8 @@ def use_small_parts(monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("has_ties", [False, True])
 def test_parts_give_the_patterns_of_the_whole(monkeypatch, kind, has_ties):
-    generator, recounted, counter = random.Random(f"{kind}{has_ties}"), [], parts.counter
-    monkeypatch.setattr(parts, "counter", lambda *all: recounted.append(1) or counter(*all))
+    generator, recounted, counter = random.Random(f"{kind}{has_ties}"), [], parts.count_listed
+    monkeypatch.setattr(parts, "count_listed", lambda *all: recounted.append(1) or counter(*all))
     for _ in range(40):
         table = as_table([s for _ in range(8) for s in random_sequences(generator, has_ties)])
         options = random_options(generator, list(CHOICES))
@@ -30,6 +31,22 @@ def test_parts_give_the_patterns_of_the_whole(monkeypatch, kind, has_ties):
             use_small_parts(patch)
             assert mined(PolarsEngine(), table, **options) == whole, options
     assert len(recounted) > 20
+
+
+@pytest.mark.parametrize("verb", ["frequent_patterns", "sequential_rules"])
+def test_weighted_groups_of_any_size_give_the_same_in_pieces(monkeypatch, verb):
+    generator = random.Random(verb)
+    for seed in range(25):
+        sequences = [s for _ in range(15) for s in random_sequences(generator, seed % 2)]
+        paths = sf.EventTable(as_table(sequences), by="key", time="time", event="event").sequences()
+        groups = paths.group_by(group=(pl.col("key") // 2).clip(3, 8), maintain_order=True)
+        options = random_options(generator, [name for name in CHOICES if name != "min_steps"])
+        weight = pl.col("key") % 3
+        found = getattr(sf, verb)("sequence", weight=weight, min_support=0.25, **options)
+        whole = groups.agg(found=found)
+        with monkeypatch.context() as patch:
+            use_small_parts(patch)
+            assert groups.agg(found=found).equals(whole), options
 
 
 def test_a_frequent_set_too_large_to_list_is_searched_whole(monkeypatch):

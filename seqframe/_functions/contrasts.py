@@ -1,7 +1,7 @@
 """Frequent patterns, with how their support differs between classes."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Unpack, cast
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -14,18 +14,16 @@ from seqframe._data.events import Events
 from seqframe._data.symbols import value_type
 from seqframe._errors import InputTypeError, LimitError, SeqframeError
 from seqframe._functions.mining import read_table
-from seqframe._matching.constraints import read_constraints
-from seqframe._matching.many import support_counts
-from seqframe._matching.matcher import make_matcher
-from seqframe._matching.trie import make_trie
 from seqframe._mining.contrast import fisher_p_values, holm
-from seqframe._mining.miner import mine
+from seqframe._mining.counting import as_listed, count_listed
+from seqframe._mining.database import Population
+from seqframe._mining.parts import mine_any_size
 from seqframe._mining.request import Groups, read_job
 from seqframe._mining.tree import spell
 from seqframe._options.checks import known_options
-from seqframe._options.matching import MatchOptions
 from seqframe._options.mining import PatternOptions
 from seqframe._runtime.arrays import Floats, Int32s, Int64s, offsets_of
+from seqframe._runtime.progress import long_job
 
 MAX_CLASSES = 1000
 
@@ -52,7 +50,7 @@ def contrast_patterns(events: Events, **options: Unpack[PatternOptions]) -> pa.T
         )
     if len(classes) > MAX_CLASSES:
         raise LimitError(f"`label` has more than {MAX_CLASSES:,} values. Bin them into classes.")
-    patterns, counts, p_values = contrast(groups, labels, options)
+    patterns, counts, p_values = _contrast(groups, labels, options)
     sizes = np.bincount(labels)
     support = counts / sizes
     other_support = (counts.sum(axis=1, keepdims=True) - counts) / (len(labels) - sizes)
@@ -75,22 +73,26 @@ def contrast_patterns(events: Events, **options: Unpack[PatternOptions]) -> pa.T
     )
 
 
-def contrast(groups: Groups, labels: Int32s, options: Mapping[str, Any]) -> Contrasts:
+def _contrast(groups: Groups, labels: Int32s, options: Mapping[str, Any]) -> Contrasts:
     """Patterns are chosen without a look at the labels, which keeps the tests valid."""
     population, request, symbol_type = read_job(groups, options)
-    tree, rows, _ = mine(population, request)
-    patterns = spell(tree, rows, tree.nodes["depth"][rows], tree.steps[rows])
-    constraints = read_constraints(cast(MatchOptions, options), groups.clock, groups.alphabet)
-    trie = make_trie(patterns, constraints, len(groups.alphabet))
-    sizes = np.bincount(labels)
-    bounds, by_class = offsets_of(sizes), take_with_times(population.sequences, np.argsort(labels))
+    tree, rows, _ = mine_any_size(population, request)
+    sizes, in_order = np.bincount(labels), np.sort(rows)
     counts = np.zeros((len(rows), len(sizes)), np.int64)
-    for label in np.argsort(sizes)[:-1] if len(rows) else ():
-        matcher = make_matcher(
-            by_class.between(bounds[label], bounds[label + 1]), patterns, constraints
+    if len(rows):
+        # The largest class is not searched, since it has the rest.
+        is_searched = np.arange(len(sizes)) != sizes.argmax()
+        members = np.argsort(labels, kind="stable")[is_searched.repeat(sizes)]
+        sequences, bounds = (
+            take_with_times(population.sequences, members),
+            offsets_of(sizes * is_searched),
         )
-        counts[:, label] = support_counts(matcher, trie)
-    if len(rows):  # the largest class has the rest
-        counts[:, np.argsort(sizes)[-1]] = tree.nodes["count"][rows] - counts.sum(axis=1)
-    decoded = patterns.decode(groups.alphabet, symbol_type)
-    return Contrasts(decoded, counts, fisher_p_values(counts, sizes))
+        classes = Population(
+            sequences, bounds, population.weights[members], population.symbol_count
+        )
+        with long_job("Counting") as report:
+            sums = count_listed(classes, request, as_listed(spell(tree, in_order)), report)
+        counts[:] = sums[:, np.searchsorted(in_order, rows), 0].T
+        counts[:, sizes.argmax()] = tree.nodes["count"][rows] - counts.sum(axis=1)
+    patterns = spell(tree, rows).decode(groups.alphabet, symbol_type)
+    return Contrasts(patterns, counts, fisher_p_values(counts, sizes))

@@ -14,16 +14,16 @@ from seqframe._data.columns import read_sequences
 from seqframe._data.events import Events, KeyedSequences
 from seqframe._data.sequences import Sequences
 from seqframe._errors import SeqframeError
-from seqframe._mining.database import Population, group_totals
+from seqframe._mining.database import Population
 from seqframe._mining.miner import Mined, Request, mine
-from seqframe._mining.parts import mine_any_size
-from seqframe._mining.request import Groups, read_job, unit_weights
-from seqframe._mining.subpatterns import last_steps
+from seqframe._mining.parts import mine_any_size, mine_in_pieces
+from seqframe._mining.request import Groups, read_job
+from seqframe._mining.rules import only_strong, rules_of
 from seqframe._mining.tree import spell
-from seqframe._mining.weights import read_weights
+from seqframe._mining.weights import read_weights, unit_weights
 from seqframe._options.checks import exact_number, known_options
 from seqframe._options.mining import PatternOptions, RuleOptions
-from seqframe._runtime.arrays import NO_INT32S, Int32s, Int64s, offsets_of
+from seqframe._runtime.arrays import NO_INT32S, Int32s, offsets_of
 
 _TIME_OPTIONS = ("min_gap", "max_gap", "max_span", "step_span")
 
@@ -66,11 +66,11 @@ def pattern_rows(
     tree, rows, _ = miner(population, request)
     counts, lengths, steps = tree.nodes["count"][rows], tree.nodes["depth"][rows], tree.steps[rows]
     columns = {
-        "pattern": spell(tree, rows, lengths, steps).decode(groups.alphabet, symbol_type),
+        "pattern": spell(tree, rows).decode(groups.alphabet, symbol_type),
         "n_steps": from_numpy(steps.astype(np.int64)),
         "n_events": from_numpy(lengths.astype(np.int64)),
         "count": groups.weights.counts(counts),
-        "support": from_numpy(counts / group_totals(population)[tree.groups[rows]]),
+        "support": from_numpy(counts / population.totals()[tree.groups[rows]]),
     }
     return _Rows(columns, tree.groups[rows])
 
@@ -83,27 +83,19 @@ def _rules(groups: Groups, options: Mapping[str, Any]) -> _Rows:
         raise SeqframeError(
             f"`min_confidence` is {least_confidence:g}, but it is a fraction. Write 60% as 0.6."
         )
+    if least_lift < 0:
+        raise SeqframeError(f"`min_lift` is {least_lift:g}, but a lift is 0 or more; 1 is chance.")
     population, request, symbol_type = read_job(groups, options, for_rules=True)
-    tree, rows, exposures = mine(population, request)
-    antecedents, consequents, roots = last_steps(tree, rows)
-    counts, depths = tree.nodes["count"], tree.nodes["depth"]
-    occurrences, openings = exposures["occurrences"], exposures["openings"]
-    confidence = counts[rows] / counts[antecedents]
-    lift = occurrences[rows] * openings[roots] / (openings[antecedents] * occurrences[consequents])
-    kept = (confidence >= least_confidence) & (lift >= least_lift)
-    rows = rows[kept]
-
-    def spelled(nodes: Int64s) -> pa.Array:
-        patterns = spell(tree, nodes, depths[nodes], tree.steps[nodes])
-        return patterns.decode(groups.alphabet, symbol_type)
-
+    mine_at = only_strong(mine_in_pieces, least_confidence, least_lift)
+    tree, rows, _ = mined = mine(population, request, mine_at, lists_all=True)
+    rules, counts = rules_of(mined), tree.nodes["count"][rows]
     columns = {
-        "antecedent": spelled(antecedents[kept]),
-        "consequent": spelled(consequents[kept]),
-        "count": groups.weights.counts(counts[rows]),
-        "support": from_numpy(counts[rows] / group_totals(population)[tree.groups[rows]]),
-        "confidence": from_numpy(confidence[kept]),
-        "lift": from_numpy(lift[kept]),
+        "antecedent": spell(tree, rules.antecedents).decode(groups.alphabet, symbol_type),
+        "consequent": spell(tree, rules.consequents).decode(groups.alphabet, symbol_type),
+        "count": groups.weights.counts(counts),
+        "support": from_numpy(counts / population.totals()[tree.groups[rows]]),
+        "confidence": from_numpy(rules.confidence),
+        "lift": from_numpy(rules.lift),
     }
     return _Rows(columns, tree.groups[rows])
 
@@ -120,7 +112,7 @@ def _of_groups(
     weights = read_weights(unnest(weight).values) if is_weighted else unit_weights(len(column))
     present = np.ones(len(column), np.bool_) if column.present is None else column.present
     weights = weights._replace(units=weights.units * present)
-    rows = miner(Groups(sequences, offsets, weights, alphabet, column.clock), options)
+    rows = miner(Groups(sequences, offsets, weights, alphabet, column.clock, "sequence"), options)
     bounds = np.searchsorted(rows.groups, np.arange(len(offsets), dtype=np.int32))
     return make_list(bounds, make_struct(rows.columns), np.diff(offsets_of(present)[offsets]) > 0)
 
@@ -133,8 +125,10 @@ def read_table(
     is_weighted = layout.attributes is not None and "weight" in layout.attributes.type.names
     weights = read_weights(layout.attributes.field("weight")) if is_weighted else unit_weights(0)  # type: ignore[union-attr]
     nothing, clock = Sequences(offsets, NO_INT32S), Clock(layout.time.type)
-    check(Groups(nothing, offsets, weights, Alphabet(layout.event.type), clock), options)
+    check(Groups(nothing, offsets, weights, Alphabet(layout.event.type), clock, "event"), options)
     table = events.read(times=any(options.get(name) is not None for name in _TIME_OPTIONS))
     size = table.sequences.size
     weights = read_weights(table.attribute("weight")) if is_weighted else unit_weights(size)
-    return Groups(table.sequences, np.array([0, size]), weights, table.alphabet, clock), table
+    return Groups(
+        table.sequences, np.array([0, size]), weights, table.alphabet, clock, "event"
+    ), table

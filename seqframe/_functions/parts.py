@@ -1,6 +1,6 @@
 """Mining and counting sequences that lie in parts, which an engine spreads over machines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Protocol, Unpack
 
 import numpy as np
@@ -16,12 +16,14 @@ from seqframe._functions.mining import pattern_rows
 from seqframe._functions.queries import Request as MatchRequest
 from seqframe._functions.queries import query_of_list
 from seqframe._matching.many import support_counts
-from seqframe._mining.candidates import Candidates, Completely, Split
+from seqframe._mining.candidates import Candidates, Split
+from seqframe._mining.counting import as_listed, as_patterns, count_listed
 from seqframe._mining.database import Population
-from seqframe._mining.miner import Mined, Request, mine
-from seqframe._mining.parts import counter, mine_part
-from seqframe._mining.request import Groups, read_job, unit_weights
-from seqframe._mining.weights import Weights
+from seqframe._mining.miner import Mined, Report, Request, mine
+from seqframe._mining.parts import mine_part
+from seqframe._mining.request import Groups, read_job
+from seqframe._mining.state import Listed
+from seqframe._mining.weights import Weights, unit_weights
 from seqframe._options.matching import MatchOptions
 from seqframe._options.mining import PatternOptions
 from seqframe._runtime.arrays import NO_INT32S, Int64s
@@ -55,7 +57,7 @@ def frequent_patterns(
         weights=Weights(np.array([size])),
     )
 
-    def mine_at(_: Population, __: Request, min_counts: Int64s, ___: Callable[..., None]) -> Mined:
+    def mine_at(_: Population, __: Request, min_counts: Int64s, ___: Report) -> Mined:
         split, alphabet = Split.of(int(min_counts[0]), wanted_parts), stand_in.alphabet
         found = parts.search(split)
         column = read_patterns(one_chunk(found["pattern"]))
@@ -64,13 +66,14 @@ def frequent_patterns(
         request = read_job(stand_in, options).request  # its codes are those of the new alphabet
         candidates = Candidates()
         counts, finds = (to_numpy(one_chunk(found[name])) for name in ("count", "finds"))
-        candidates.add(column.with_codes(alphabet.find(column.symbols)), counts, finds)
-        return candidates.result(
-            split, request, lambda some: parts.recount(_decoded(some, alphabet))
-        )
+        candidates.add(column.with_codes(alphabet.find(column.symbols)), counts[:, None], finds)
+        return candidates.result(split, request, recount)
+
+    def recount(listed: Listed) -> Int64s:
+        return parts.recount(_decoded(as_patterns(listed), stand_in.alphabet))[:, None]
 
     def mine_parts(population: Population, request: Request) -> Mined:
-        return mine(population, Completely(**vars(request)), mine_at)
+        return mine(population, request, mine_at, lists_all=True)
 
     return pa.table(pattern_rows(stand_in, options, mine_parts).columns)
 
@@ -78,17 +81,18 @@ def frequent_patterns(
 def part_patterns(sequence: pa.Array, threshold: int, options: Mapping[str, Any]) -> pa.Table:
     group = _as_group(sequence)
     population, request, _ = read_job(group, options)
-    patterns, counts = mine_part(population, request, threshold)
-    return pa.table({"pattern": _decoded(patterns, group.alphabet), "count": from_numpy(counts)})
+    patterns, sums = mine_part(population, request, threshold)
+    columns = {"pattern": _decoded(patterns, group.alphabet), "count": from_numpy(sums.ravel())}
+    return pa.table(columns)
 
 
 def part_counts(sequence: pa.Array, patterns: pa.Array, options: Mapping[str, Any]) -> Int64s:
-    """The counts of patterns under the options of mining, which may have a taxonomy."""
+    """The counts of distinct patterns, in order, under the options of mining."""
     column = read_patterns(patterns)
     group = _as_group(sequence, column.symbols)
     population, request, _ = read_job(group, options)
-    encoded = column.with_codes(group.alphabet.find(column.symbols))
-    return counter(encoded, request, population.symbol_count)(population.sequences)
+    listed = as_listed(column.with_codes(group.alphabet.find(column.symbols)))
+    return count_listed(population, request, listed).ravel()
 
 
 def pattern_counts(
@@ -127,4 +131,6 @@ def _as_group(sequence: pa.Array, further_symbols: pa.Array | None = None) -> Gr
         alphabet.encode(further_symbols)
     recode(sequences.codes, alphabet.sort())
     size = len(column)
-    return Groups(sequences, np.array([0, size]), unit_weights(size), alphabet, column.clock)
+    return Groups(
+        sequences, np.array([0, size]), unit_weights(size), alphabet, column.clock, "sequence"
+    )

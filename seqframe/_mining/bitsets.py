@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqframe._data.pool import pooled
 from seqframe._mining.database import Database, find_item, first_event
-from seqframe._mining.state import Scratch, Search
+from seqframe._mining.state import NO_ROOM, Scratch, Search
 from seqframe._runtime import lanes
 from seqframe._runtime.arrays import Bytes, Int32s, Numbers
 from seqframe._runtime.compile import inlined, kernel
@@ -31,13 +32,13 @@ class Bitsets(NamedTuple):
     common: Bytes  # the items as bytes, which take less cache; 255 for any that is too rare
 
 
-def build_bitsets(database: Database, is_usable: bool) -> Bitsets:
+def build_bitsets(database: Database) -> Bitsets:
     """Words for as many of the most frequent items as are worth their memory."""
     elements, planes = int(database.offsets[-1]), 1 + (len(database.starts) > 0)
     budget = max(_BUDGET_BYTES, _BYTES_PER_EVENT * len(database.items))
     words = min(-(-len(database.codes) // 64), budget // (8 * planes * elements + 1), _MOST_WORDS)
-    words *= is_usable and int(database.weights.sum()) < 2**31
-    after = np.empty((words, elements), np.int64)
+    words *= len(database.links) == 0 and int(database.weights.sum()) < 2**31
+    after = pooled(words * elements, np.int64).reshape(words, elements)
     within = np.zeros((words * (planes - 1), elements), np.int64)
     common = np.empty(elements + lanes.VECTOR_BYTES if words and planes == 1 else 0, np.uint8)
     bitsets = Bitsets(after, within, database.weights.astype(np.int32), common)
@@ -111,11 +112,15 @@ def count_bits(
 
 @inlined
 def project(database: Database, bitsets: Bitsets, search: Search, depth: int) -> int:
-    """Make the node's occurrences from its parent's, and return where they end.
+    """Make the node's occurrences from its parent's. Gives the work done, or NO_ROOM.
 
     First the occurrences that lead to the item are picked, without a branch; then it is found.
     """
     parent, node, occurrences = search.frames[depth - 1], search.frames[depth], search.occurrences
+    size = parent.stop - parent.start
+    search.status[0].needs_occurrences = parent.top + 1 + len(database.starts) + size
+    if search.status[0].needs_occurrences > len(occurrences):
+        return NO_ROOM
     item, joins, has_itemsets = node.item, node.step_depth < depth, len(bitsets.within) > 0
     word, bit = item >> 6, item & 63
     plane = bitsets.within[word] if joins else bitsets.after[word]
@@ -127,8 +132,6 @@ def project(database: Database, bitsets: Bitsets, search: Search, depth: int) ->
         occurrences[end].element, occurrences[end].sequence = element, sequence
         end += plane[element] >> bit & (joins | (sequence != previous))
         previous = sequence
-    if joins:
-        return int(end)
     if not has_itemsets:
         for at in range(first, end):
             found = occurrences[at]
@@ -136,14 +139,15 @@ def project(database: Database, bitsets: Bitsets, search: Search, depth: int) ->
                 found.element = _find_common(bitsets.common, item, found.element + 1)
             else:
                 found.element = find_item(database, item, found.element + 1, len(database.items))
-        return int(end)
-    last, end, plane = end, parent.top, bitsets.within[word]
-    for at in range(first, last):
-        sequence = occurrences[at].sequence
-        for later in range(occurrences[at].element + 1, database.offsets[sequence + 1]):
-            occurrences[end].element, occurrences[end].sequence = later, sequence
-            end += plane[later] >> bit & 1
-    return int(end)
+    elif not joins:
+        last, end, plane = end, parent.top, bitsets.within[word]
+        for at in range(first, last):
+            sequence = occurrences[at].sequence
+            for later in range(occurrences[at].element + 1, database.offsets[sequence + 1]):
+                occurrences[end].element, occurrences[end].sequence = later, sequence
+                end += plane[later] >> bit & 1
+    node.start, node.stop, node.top = parent.top, end, end
+    return size + end - parent.top  # type: ignore[no-any-return]
 
 
 @inlined

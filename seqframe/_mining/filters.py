@@ -68,16 +68,3 @@ def may_pass_below(
         if not is_possible:
             return False
     return True
-
-
-@subroutine
-def is_related(codes: Int32s, frames: Numbers, depth: int, item: int, goal: Goal) -> bool:
-    """Whether the item is an ancestor or a descendant of one in the last step."""
-    for at in range(frames[depth].step_depth, depth + 1):
-        pair, low, high = codes[frames[at].item] << 32 | codes[item], 0, len(goal.related)
-        while high - low > 1:
-            middle = (low + high) >> 1
-            low, high = (middle, high) if goal.related[middle] <= pair else (low, middle)
-        if goal.related[low] == pair:
-            return True
-    return False

@@ -31,7 +31,7 @@ class Elements(NamedTuple):
 def link_elements(
     sequences: Sequences,
     elements: Elements,
-    origins: Int64s,
+    origins: Int32s,
     constraints: Constraints,
     symbol_count: int,
     keep_all: bool,
@@ -78,7 +78,7 @@ def _as_windows(
 def _link(
     sequences: Sequences,
     offsets: Int32s,
-    origins: Int64s,
+    origins: Int32s,
     positions: Int64s,
     barriers: Int64s,
     constraints: Constraints,

@@ -9,21 +9,20 @@ import numpy as np
 from seqframe._data.patterns import Patterns
 from seqframe._errors import LimitError
 from seqframe._matching.constraints import Constraints
-from seqframe._mining.bitsets import build_bitsets
-from seqframe._mining.database import Population, build_database, group_totals
+from seqframe._mining.database import Population, build_database
 from seqframe._mining.scheduler import Scheduler, Tally
-from seqframe._mining.state import ALL, GENERATOR, MAXIMAL, WANTED, Goal
+from seqframe._mining.state import ALL, MAXIMAL, WANTED, Goal
 from seqframe._mining.subpatterns import of_kind
 from seqframe._mining.tree import Tree, build_tree, in_result_order
-from seqframe._runtime.arrays import Int64s, Numbers
+from seqframe._runtime.arrays import Int64s
 from seqframe._runtime.progress import long_job
 
-UNLIMITED = 2**62
 DEFAULT_MAX_PATTERNS = 5_000_000
 # Limits as multiples of `max_patterns`, or of its default if that is higher.
 _HELD_PER_PATTERN = 4
-_VISITED_PER_PATTERN = 40
 _EVENTS_PER_PATTERN = 20
+_SEARCHED_PER_PATTERN = 200
+_JUDGED_PER_PATTERN = 40  # the same where the search tests for `kind`, which takes longer
 
 
 @dataclass(frozen=True)
@@ -40,103 +39,116 @@ class Request:
     max_step_size: int
     filters: Patterns
     related: Int64s
-    for_rules: bool = False
+    for_rules: bool
 
     @property
     def search_kind(self) -> int:
-        """The search prunes by `kind` only where the frequent set has no other bound."""
-        is_bounded = min(self.max_steps, self.max_events, self.max_step_size) < UNLIMITED
-        if self.constraints or (self.kind != GENERATOR and (is_bounded or len(self.related))):
-            return ALL
-        return self.kind
+        """The search tests and prunes by `kind` only where nothing constrains a match."""
+        return ALL if self.constraints else self.kind
 
     @property
-    def compares_afterwards(self) -> bool:
-        return self.kind == GENERATOR or self.kind != self.search_kind
+    def lists_all(self) -> bool:
+        """Whether the whole frequent set must be found before any of it is chosen."""
+        return self.kind != self.search_kind or self.for_rules
 
 
 class Mined(NamedTuple):
     tree: Tree
     rows: Int64s  # the nodes of the result, in its order
-    exposures: Numbers
+    exposures: Int64s  # a row for each node, with no columns except for rules
 
 
+Report = Callable[[float], None]
 # Finds the result at the given thresholds, and reports its progress.
-MineAt = Callable[[Population, Request, Int64s, Callable[[float], None]], Mined]
+MineAt = Callable[[Population, Request, Int64s, Report], Mined]
 
 
-def mine(population: Population, request: Request, mine_at: MineAt | None = None) -> Mined:
+def mine(population: Population, request: Request, mine_at: MineAt, lists_all: bool) -> Mined:
+    """`lists_all` tells that `mine_at` finds the whole frequent set even for `top_k`."""
     with long_job("Mining") as report:
-        mined = _mine_best(population, request, mine_at or _mine_at, report)
-    if len(mined.rows) > request.max_patterns:
-        raise _too_many(f"found more than {request.max_patterns:,} patterns", request)
+        if request.top_k is None:
+            mined = mine_at(population, request, request.min_counts, report)
+        else:
+            mined = _mine_best(population, request, request.top_k, mine_at, report, lists_all)
+    check_limits(request, Tally(wanted=len(mined.rows)))
     if mined.tree.nodes["depth"][mined.rows].sum() > (most := _limit(request, _EVENTS_PER_PATTERN)):
         raise _too_many(f"found patterns with more than {most:,} events in all", request)
     return mined
 
 
 def _mine_best(
-    population: Population, request: Request, mine_at: MineAt, report: Callable[[float], None]
+    population: Population,
+    request: Request,
+    top_k: int,
+    mine_at: MineAt,
+    report: Report,
+    lists_all: bool,
 ) -> Mined:
-    """For `top_k`, lower each group's threshold until it has k patterns.
+    """Lower each group's threshold until it has `top_k` patterns.
 
     A search from the lowest threshold would first go deep among rare patterns. Maximal patterns
     change with the threshold, so they must be sought at the one given.
     """
-    if request.top_k is None:
-        return mine_at(population, request, request.min_counts, report)
-    totals, lowest = group_totals(population), request.min_counts
+    totals, lowest = population.totals(), request.min_counts
     thresholds = lowest if request.kind == MAXIMAL else np.maximum(totals // 2, lowest)
+    # Nothing stops a search that lists all, so it comes down more gently.
+    gentlest = 0.9 if lists_all else 0.6
     while True:
         mined = mine_at(population, request, thresholds, report)
         groups = mined.tree.groups[mined.rows]
         found = np.bincount(groups, minlength=len(totals))
-        if not (is_short := (found < request.top_k) & (thresholds > lowest)).any():
+        if not (is_short := (found < top_k) & (thresholds > lowest)).any():
             places = np.arange(len(groups)) - np.searchsorted(groups, groups)
-            return mined._replace(rows=mined.rows[places < request.top_k])
-        # Nothing stops a search that compares afterwards, so it comes down more gently.
-        gentlest = 0.9 if request.compares_afterwards else 0.6
-        factors = np.clip(((found + 1) / request.top_k) ** 0.25, gentlest / 2, gentlest)
+            return mined._replace(rows=mined.rows[places < top_k])
+        factors = np.clip(((found + 1) / top_k) ** 0.25, gentlest / 2, gentlest)
         lowered = np.maximum((thresholds * factors).astype(np.int64), lowest)
         thresholds = np.where(is_short, lowered, thresholds)
 
 
-def _mine_at(
-    population: Population, request: Request, min_counts: Int64s, report: Callable[[float], None]
+def mine_whole(
+    population: Population, request: Request, min_counts: Int64s, report: Report
 ) -> Mined:
-    is_complete = request.compares_afterwards or request.for_rules
-    largest_heap = min(request.max_patterns, DEFAULT_MAX_PATTERNS)
-    keeps_best = request.top_k is not None and request.top_k <= largest_heap
+    """A `MineAt` that searches all the sequences at once."""
+    lists_all, top_k = request.lists_all, request.top_k or 0
+    if lists_all or top_k > min(request.max_patterns, DEFAULT_MAX_PATTERNS):
+        top_k = 0  # for the search, which then keeps no heap
+    database = build_database(population, min_counts, request.constraints, request.for_rules)
+    step_size = request.max_step_size if len(database.starts) else 1
     goal = Goal(
         min_counts,
-        request.search_kind,
-        request.max_steps,
-        request.max_events,
-        request.max_step_size,
-        request.min_steps,
-        request.filters,
-        request.related,
-        is_complete,
-        request.for_rules,
+        kind=request.search_kind,
+        max_steps=request.max_steps,
+        max_events=min(request.max_events, request.max_steps * step_size),
+        max_step_size=request.max_step_size,
+        min_steps=request.min_steps,
+        filters=request.filters,
+        related=request.related,
+        keeps_unwanted=lists_all,
+        has_exposures=request.for_rules,
     )
 
     def watch(tally: Tally) -> None:
         report(tally.done)
-        if tally.wanted > request.max_patterns and not (is_complete or keeps_best):
-            raise _too_many(f"found more than {request.max_patterns:,} patterns", request)
-        if tally.nodes > (most := _limit(request, _HELD_PER_PATTERN)):
-            raise _too_many(f"must hold more than {most:,} patterns to choose among", request)
-        if tally.visited > (most := _limit(request, _VISITED_PER_PATTERN)):
-            raise _too_many(f"must search more than {most:,} patterns", request)
+        check_limits(request, tally._replace(wanted=0) if lists_all or top_k else tally)
 
-    database = build_database(population, min_counts, request.constraints, request.for_rules)
-    has_bitsets = not (request.constraints or request.for_rules or goal.kind == GENERATOR)
-    scheduler = Scheduler(database, build_bitsets(database, has_bitsets), goal, watch)
-    nodes, exposures = scheduler.run((request.top_k or 0) * (keeps_best and not is_complete))
-    tree, is_wanted = build_tree(nodes, is_complete), nodes["role"] == WANTED
-    if request.compares_afterwards:
+    nodes, exposures = Scheduler(database, goal, watch).run(top_k)
+    tree, is_wanted = build_tree(nodes, lists_all), nodes["role"] == WANTED
+    if request.kind != request.search_kind:
         is_wanted &= of_kind(tree, request.kind, request.is_contiguous)
     return Mined(tree, in_result_order(tree, np.flatnonzero(is_wanted)), exposures)
+
+
+def check_limits(request: Request, tally: Tally) -> None:
+    if tally.wanted > request.max_patterns:
+        raise _too_many(f"found more than {request.max_patterns:,} patterns", request)
+    if tally.nodes > (most := _limit(request, _HELD_PER_PATTERN)):
+        cause = f"must hold more than {most:,} patterns to choose among"
+        if request.kind != request.search_kind:
+            cause += ", since under time options `kind` needs the whole frequent set"
+        raise _too_many(cause, request)
+    multiple = _SEARCHED_PER_PATTERN if request.search_kind == ALL else _JUDGED_PER_PATTERN
+    if tally.searched > (most := _limit(request, multiple)):
+        raise _too_many(f"must search patterns with more than {most:,} events in all", request)
 
 
 def _limit(request: Request, multiple: int) -> int:
@@ -150,5 +162,5 @@ def _too_many(cause: str, request: Request) -> LimitError:
             f"In a small group a pattern needs only {least} of the sequences to be frequent, so "
             "add `min_count`, such as 10. Or set `max_events`"
         )
-    others = " or `top_k`" * (request.top_k is None and not request.for_rules)
+    others = " or `top_k`" * (request.top_k is None)
     return LimitError(f"Mining {cause}. {remedy}{others}, or raise `max_patterns`.")

@@ -1,77 +1,122 @@
-"""Mining a large population one part at a time, in the memory that a part needs."""
+"""Mining a large population a piece at a time, so that the search stays in the processor's cache
+and takes the memory of one piece: small groups in batches, and a large group in parts.
+"""
 
-from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
-import pyarrow as pa
 
-from seqframe._data.alphabet import Alphabet
-from seqframe._data.clock import POSITIONS
 from seqframe._data.distinct import take_with_times
 from seqframe._data.patterns import Patterns
-from seqframe._data.sequences import Sequences
 from seqframe._errors import LimitError
-from seqframe._matching.constraints import read_constraints
-from seqframe._matching.many import support_counts
-from seqframe._matching.matcher import make_matcher
-from seqframe._matching.trie import make_trie
-from seqframe._mining.candidates import Candidates, Completely, Split, part_request
+from seqframe._mining.candidates import Candidates, Split, part_request
+from seqframe._mining.counting import count_listed
 from seqframe._mining.database import Population
-from seqframe._mining.miner import Mined, Request, mine
-from seqframe._mining.tree import spell
-from seqframe._runtime.arrays import Int64s
+from seqframe._mining.miner import Mined, Report, Request, check_limits, mine, mine_whole
+from seqframe._mining.scheduler import Tally
+from seqframe._mining.state import ALL, Listed
+from seqframe._mining.tree import join_trees, spell
+from seqframe._runtime.arrays import Int64s, offsets_of
 from seqframe._runtime.threads import run_tasks
 
-EVENTS_AT_ONCE = 1 << 24  # the largest population that is searched whole
-PART_EVENTS = 1 << 21
+PART_EVENTS = 1 << 21  # at most about this many, where memory is the concern
+EVENTS_AT_ONCE = 1 << 24  # from here on it is
+_CACHED_EVENTS = 1 << 19
+# Parts are mined a little below their share. From this share on, that costs less than they gain.
+_AMPLE_SHARE = 1000
+
+
+def is_huge(population: Population) -> bool:
+    """Whether some group is mined in parts even at the price of listing all that is frequent."""
+    events = np.diff(population.sequences.offsets[population.group_offsets])
+    return bool(events.max(initial=0) > EVENTS_AT_ONCE)
 
 
 def mine_any_size(population: Population, request: Request) -> Mined:
-    """As `mine`. Parts need the whole frequent set, and a recount knows no weights."""
-    is_plain = len(request.min_counts) == 1 and population.weights.max(initial=0) == 1
-    is_large = is_plain and len(population.sequences.codes) > EVENTS_AT_ONCE
-    if is_large and (request.top_k or Split.of(int(request.min_counts[0]), 2).parts > 1):
+    return mine(population, request, mine_in_pieces, request.lists_all or is_huge(population))
+
+
+def mine_in_pieces(
+    population: Population, request: Request, min_counts: Int64s, report: Report
+) -> Mined:
+    """A `MineAt`. A batch ends at each multiple of PART_EVENTS, so a larger group is alone."""
+    events_before = population.sequences.offsets[population.group_offsets]
+    crossing = np.flatnonzero(np.diff(events_before // PART_EVENTS))
+    bounds = sorted({0, *crossing, *(crossing + 1), len(min_counts)})
+    if len(bounds) <= 2:
+        return _mine_batch(population, request, min_counts, report)
+    batches, held = [], Tally()
+    for start, stop in pairwise(bounds):
+
+        def report_batch(done: float, start: int = start, stop: int = stop) -> None:
+            report(np.interp(done, [0, 1], events_before[[start, stop]]) / events_before[-1])
+
+        batch = population.between(start, stop)
+        batches.append(mined := _mine_batch(batch, request, min_counts[start:stop], report_batch))
+        # Rows may yet be dropped for `top_k`, or as weak rules.
+        wanted = 0 if request.top_k or request.for_rules else len(mined.rows)
+        held = Tally(nodes=held.nodes + len(mined.tree.nodes), wanted=held.wanted + wanted)
+        check_limits(request, held)
+    trees, rows, exposures = zip(*batches, strict=True)
+    nodes_before = offsets_of(np.array([len(tree.nodes) for tree in trees]))
+    return Mined(
+        join_trees(trees, bounds, nodes_before),
+        np.concatenate([own + before for own, before in zip(rows, nodes_before, strict=False)]),
+        np.concatenate(exposures),
+    )
+
+
+def _mine_batch(
+    population: Population, request: Request, min_counts: Int64s, report: Report
+) -> Mined:
+    if (
+        len(min_counts) == 1
+        and (split := _split(population, request, int(min_counts[0]))).parts > 1
+    ):
         with suppress(LimitError):  # a search of the whole can prune what parts must list
-            return mine(population, Completely(**vars(request)), _mine_in_parts)
-    return mine(population, request)
+            return _mine_in_parts(population, request, split, report)
+    return mine_whole(population, request, min_counts, report)
+
+
+def _split(population: Population, request: Request, min_count: int) -> Split:
+    events, heaviest = len(population.sequences.codes), int(population.weights.max(initial=1))
+    wanted_parts = events // PART_EVENTS if is_huge(population) else 1
+    may_prune = request.search_kind != ALL or request.top_k or len(request.filters.codes)
+    if request.lists_all or not may_prune:
+        ample_parts = min(events // _CACHED_EVENTS, min_count // (_AMPLE_SHARE * heaviest))
+        wanted_parts = max(wanted_parts, ample_parts if events > PART_EVENTS else 1)
+    return Split.of(min_count, wanted_parts, heaviest)
 
 
 def mine_part(part: Population, request: Request, threshold: int) -> tuple[Patterns, Int64s]:
-    """Every pattern that `threshold` sequences of the part contain, and its count."""
-    tree, rows, _ = mine(part, part_request(request, threshold))
-    return spell(tree, rows, tree.nodes["depth"][rows], tree.steps[rows]), tree.nodes["count"][rows]
+    """Every pattern that reaches `threshold`, with its count and any exposures."""
+    tree, rows, exposures = mine(part, part_request(request, threshold), mine_whole, True)
+    if request.for_rules:  # lift needs the openings of the empty pattern
+        rows = np.append(0, rows)
+    return spell(tree, rows), np.column_stack([tree.nodes["count"][rows], exposures[rows]])
 
 
-def counter(patterns: Patterns, request: Request, symbols: int) -> Callable[[Sequences], Int64s]:
-    """Gives the number of sequences that contain each pattern, under the request's constraints."""
-    constraints = request.constraints or read_constraints({}, POSITIONS, Alphabet(pa.null()))
-    trie = make_trie(patterns, constraints, symbols)
-    return lambda sequences: support_counts(make_matcher(sequences, patterns, constraints), trie)
+def _mine_in_parts(population: Population, request: Request, split: Split, report: Report) -> Mined:
+    members, done = np.flatnonzero(population.weights), count(1)
+    candidates = Candidates(request.for_rules)
 
-
-def _mine_in_parts(
-    population: Population, request: Request, min_counts: Int64s, report: Callable[[float], None]
-) -> Mined:
-    split = Split.of(int(min_counts[0]), len(population.sequences.codes) // PART_EVENTS)
-    members, candidates, done = np.flatnonzero(population.weights), Candidates(), count(1)
-
-    def sequences_of(part: int) -> Sequences:
+    def part_of(number: int) -> Population:
         """Taken from all over, so that a part is like the whole."""
-        return take_with_times(population.sequences, members[part :: split.parts])
+        rows = members[number :: split.parts]
+        sequences, bounds = take_with_times(population.sequences, rows), np.array([0, len(rows)])
+        return Population(sequences, bounds, population.weights[rows], population.symbol_count)
 
-    def search(part: int) -> None:
-        sequences = sequences_of(part)
-        bounds, weights = np.array([0, sequences.size]), np.ones(sequences.size, np.int64)
-        own = Population(sequences, bounds, weights, population.symbol_count)
-        candidates.add(*mine_part(own, request, split.threshold), finds=1)
+    def search(number: int) -> None:
+        candidates.add(*mine_part(part_of(number), request, split.threshold), finds=1)
         report(next(done) / split.parts)
 
-    def recount(patterns: Patterns) -> Int64s:
-        count_in = counter(patterns, request, population.symbol_count)
-        counts = run_tasks(lambda part: count_in(sequences_of(part)), range(split.parts))
-        return np.sum(counts, axis=0, dtype=np.int64)  # type: ignore[no-any-return]
+    def recount(listed: Listed) -> Int64s:
+        def count_part(number: int) -> Int64s:
+            return count_listed(part_of(number), request, listed, lambda _: report(1))
+
+        sums: Int64s = np.concatenate(run_tasks(count_part, range(split.parts))).sum(axis=0)
+        return sums
 
     run_tasks(search, range(split.parts))
     return candidates.result(split, request, recount)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
@@ -27,8 +26,9 @@ from seqframe._matching.constraints import (
     is_per_gap,
     read_constraints,
 )
-from seqframe._mining.database import Population, group_totals
-from seqframe._mining.miner import DEFAULT_MAX_PATTERNS, UNLIMITED, Request
+from seqframe._mining.database import Population
+from seqframe._mining.miner import DEFAULT_MAX_PATTERNS, Request
+from seqframe._mining.state import UNLIMITED
 from seqframe._mining.taxonomy import ancestry, related_pairs, with_ancestors
 from seqframe._mining.weights import Weights, least_counts
 from seqframe._options.checks import exact_number, one_of, whole_number
@@ -47,6 +47,7 @@ class Groups(NamedTuple):
     weights: Weights
     alphabet: Alphabet
     clock: Clock
+    name: str  # of the argument that has the symbols
 
 
 class Job(NamedTuple):
@@ -60,7 +61,7 @@ def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False
     sequences, alphabet, related = groups.sequences, groups.alphabet, NO_INT64S
     symbol_type = alphabet.type
     if options.get("taxonomy") is not None:
-        sequences, related = _apply_taxonomy(sequences, alphabet, options["taxonomy"])
+        sequences, related = _apply_taxonomy(groups, options["taxonomy"])
         symbol_type = value_type(alphabet.type)  # an Enum need not list the ancestors
     population = Population(sequences, groups.offsets, groups.weights.units, len(alphabet))
     constraints = _constraints(options, groups.clock, alphabet)
@@ -70,14 +71,14 @@ def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False
         or len(excluded_symbols(cast(MatchOptions, options), alphabet.type))
     )
     is_timed = constraints.min_gaps[0] or constraints.max_span != UNBOUNDED
-    filters = read_patterns(_filter_patterns(options, alphabet), "containing")
+    filters = read_patterns(_filter_patterns(groups, options), "containing")
 
     def size(name: str, default: int) -> int:
         value = options.get(name)
         return default if value is None else min(whole_number(value, name, least=1), UNLIMITED)
 
     request = Request(
-        min_counts=_min_counts(population, groups.weights, options, for_rules),
+        min_counts=_min_counts(population, groups.weights, options),
         constraints=constraints if is_contiguous or is_timed or constraints.has_step_span else None,
         is_contiguous=is_contiguous,
         kind=_KINDS.index(one_of(options.get("kind", "all"), "kind", _KINDS)),
@@ -99,14 +100,12 @@ def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False
     return Job(population, request, symbol_type)
 
 
-def _min_counts(
-    population: Population, weights: Weights, options: Mapping[str, Any], for_rules: bool
-) -> Int64s:
+def _min_counts(population: Population, weights: Weights, options: Mapping[str, Any]) -> Int64s:
     support, count = options.get("min_support"), options.get("min_count")
     if support is None and count is None and options.get("top_k") is None:
         raise SeqframeError(
             "Mining needs a threshold. Give `min_support` (a fraction, such as 0.05) or `min_count`"
-            + ("." if for_rules else ", or ask for the `top_k` patterns.")
+            ", or ask for the `top_k` most frequent."
         )
     fraction = Fraction(0) if support is None else exact_number(support, "min_support")
     if support is not None and not 0 < fraction <= 1:
@@ -120,7 +119,7 @@ def _min_counts(
             f"`min_count` is {count}, but it is a number of sequences, 1 or more. Give a fraction "
             "as `min_support`."
         )
-    return least_counts(group_totals(population), fraction, least * weights.scale)
+    return least_counts(population.totals(), fraction, least * weights.scale)
 
 
 def _constraints(options: Mapping[str, Any], clock: Clock, alphabet: Alphabet) -> Constraints:
@@ -132,44 +131,45 @@ def _constraints(options: Mapping[str, Any], clock: Clock, alphabet: Alphabet) -
     return read_constraints(cast(MatchOptions, options), clock, alphabet)
 
 
-def _filter_patterns(options: Mapping[str, Any], alphabet: Alphabet) -> pa.Array:
+def _filter_patterns(groups: Groups, options: Mapping[str, Any]) -> pa.Array:
     patterns = []
     for name in _FILTERS:
         value = options.get(name)
-        patterns.append(
-            ()
-            if value is None
-            else value
-            if is_per_gap(value) and not isinstance(value, bytes)
-            else [value]
-        )
+        is_pattern = is_per_gap(value) and not isinstance(value, bytes)
+        patterns.append([] if value is None else value if is_pattern else [value])
         symbols = read_patterns(patterns_from_python(patterns[-1:], name), name).symbols
-        check_comparable(symbols.type, name, alphabet.type, "the sequence")
+        check_comparable(symbols.type, name, groups.alphabet.type, groups.name)
     return patterns_from_python(patterns, " or ".join(_FILTERS))
 
 
-def _apply_taxonomy(
-    sequences: Sequences, alphabet: Alphabet, taxonomy: Any
-) -> tuple[Sequences, Int64s]:
+def _taxonomy_pairs(taxonomy: Any) -> list[Any]:
+    """Columns and fields that are called child and parent go by name, and others by position."""
     if hasattr(taxonomy, "__arrow_c_stream__"):
         taxonomy = pa.table(taxonomy).to_pylist()
     listed = taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy
-    pairs = [
-        python_list(pair.values() if isinstance(pair, Mapping) else pair, "taxonomy", "pairs")
-        for pair in python_list(listed, "taxonomy", "(child, parent) pairs")
-    ]
-    if any(len(pair) != 2 for pair in pairs):
-        raise SeqframeError("`taxonomy` has an entry that is not a pair. Give (child, parent).")
+    pairs = []
+    for entry in python_list(listed, "taxonomy", "(child, parent) pairs"):
+        members = entry
+        if isinstance(entry, Mapping):
+            is_named = "child" in entry and "parent" in entry
+            members = (entry["child"], entry["parent"]) if is_named else entry.values()
+        pairs.append(pair := python_list(members, "taxonomy", "pairs"))
+        if len(pair) != 2 or isinstance(pair[1], list | tuple | set):
+            raise SeqframeError(
+                "`taxonomy` has an entry that is not a pair of symbols. Give a list of "
+                "(child, parent), with a pair for each parent of a child."
+            )
+    return pairs
+
+
+def _apply_taxonomy(groups: Groups, taxonomy: Any) -> tuple[Sequences, Int64s]:
+    sequences, alphabet, pairs = groups.sequences, groups.alphabet, _taxonomy_pairs(taxonomy)
     # A root may be listed with a null parent.
     members = [symbol for pair in pairs if pair[1] is not None for symbol in pair]
     symbols = symbols_from_python(members, "taxonomy")
-    check_comparable(symbols.type, "taxonomy", alphabet.type, "the sequence")
+    check_comparable(symbols.type, "taxonomy", alphabet.type, groups.name)
     codes = alphabet.encode(symbols)
     new_codes = alphabet.sort()
     recode(sequences.codes, new_codes)
     ancestors = ancestry(new_codes[codes[::2]], new_codes[codes[1::2]])
     return with_ancestors(sequences, ancestors, len(alphabet)), related_pairs(ancestors)
-
-
-def unit_weights(count: int) -> Weights:
-    return Weights(np.ones(count, np.int64))

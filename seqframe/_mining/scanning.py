@@ -1,9 +1,7 @@
 """Finding a node's children by reading the events that may follow it. Right under every option."""
 
-import numpy as np
-
 from seqframe._mining.database import Database, element_at, first_event
-from seqframe._mining.state import Scratch, Search
+from seqframe._mining.state import JOINS, Scratch, Search
 from seqframe._runtime.arrays import Numbers
 from seqframe._runtime.compile import inlined
 
@@ -74,14 +72,17 @@ def _ends_late(database: Database, event: int, end_stop: int) -> bool:
 def count_items(
     database: Database, search: Search, scratch: Scratch, stretches: int, keeps_all: bool
 ) -> tuple[int, int]:
-    """Sum each key's weight and number of occurrences. Gives the keys touched and events read."""
+    """Sum each key's weight and number of occurrences. Gives the keys touched and events read.
+
+    If only first occurrences count, a stretch is cut short where it has shown every item.
+    """
     touched = events = 0
     for at in range(stretches):
         stretch = search.stretches[at]
         weight, stamp = database.weights[stretch.sequence], scratch.clock[0] + stretch.sequence
         start, stop = first_event(database, stretch.start), first_event(database, stretch.stop)
         offset, end_stop = stretch.key, stretch.end_stop
-        events += stop - start
+        unseen = -1 if keeps_all else len(database.codes)
         for event in range(start, stop):
             if _ends_late(database, event, end_stop):
                 continue
@@ -91,6 +92,11 @@ def count_items(
             touched += size == 0
             scratch.counts[key] += weight * is_first
             scratch.sizes[key] = size + (is_first | keeps_all)
+            unseen -= is_first
+            if unseen == 0:
+                stretch.stop = stop = event + 1
+                break
+        events += stop - start
     scratch.clock[0] += len(database.weights)
     return touched, events
 
@@ -106,14 +112,10 @@ def deliver(
     for at in range(stretches):
         stretch = search.stretches[at]
         sequence, offset = stretch.sequence, stretch.key
-        stamp, span_stop, end_stop = (
-            scratch.clock[0] + sequence,
-            stretch.span_stop,
-            stretch.end_stop,
-        )
-        for event in range(
-            first_event(database, stretch.start), first_event(database, stretch.stop)
-        ):
+        span_stop, end_stop = stretch.span_stop, stretch.end_stop
+        start, stop = first_event(database, stretch.start), first_event(database, stretch.stop)
+        stamp = scratch.clock[0] + sequence
+        for event in range(start, stop):
             if _ends_late(database, event, end_stop):
                 continue
             key, element = database.items[event] + offset, element_at(database, event)
@@ -151,6 +153,5 @@ def order_keys(database: Database, scratch: Scratch, count: int) -> None:
 @inlined
 def _rank(database: Database, key: int) -> int:
     items = len(database.codes)
-    return int(
-        np.int64(database.codes[key] if key < items else database.codes[key - items] + 2**32)
-    )
+    joins = key >= items
+    return database.codes[key - items * joins] + JOINS * joins  # type: ignore[no-any-return]

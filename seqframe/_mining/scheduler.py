@@ -6,13 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._mining.bitsets import Bitsets
+from seqframe._mining.bitsets import build_bitsets
 from seqframe._mining.database import Database
+from seqframe._mining.exposures import EXPOSURE_COLUMNS
+from seqframe._mining.generators import build_holders
+from seqframe._mining.insertions import Insertions, new_insertions
 from seqframe._mining.search import advance
 from seqframe._mining.state import (
     CHILD,
-    EXPOSURE,
+    CLOSED,
     FRAME,
+    GENERATOR,
+    MAXIMAL,
     NODE,
     OCCURRENCE,
     STATUS,
@@ -22,10 +27,13 @@ from seqframe._mining.state import (
     Search,
     new_scratch,
 )
-from seqframe._runtime.arrays import Numbers, grown
+from seqframe._mining.tree import join_records
+from seqframe._runtime.arrays import Int64s, Numbers
+from seqframe._runtime.memory import check_fits
 from seqframe._runtime.threads import run_tasks, thread_count
 
-_NODES_PER_PIECE = 1 << 16
+_FIRST_NODES = 1 << 16
+_LARGE_BYTES = 1 << 26
 _PROGRESS_DEPTH = 6
 
 
@@ -33,7 +41,7 @@ class Tally(NamedTuple):
     """How far all the threads have come."""
 
     done: float = 0
-    visited: int = 0
+    searched: int = 0
     nodes: int = 0
     wanted: int = 0
 
@@ -41,10 +49,10 @@ class Tally(NamedTuple):
 class Scheduler:
     """`watch` is told the tally every few milliseconds, and may stop the search by raising."""
 
-    def __init__(
-        self, database: Database, bitsets: Bitsets, goal: Goal, watch: Callable[[Tally], None]
-    ) -> None:
-        self._database, self._bitsets, self._goal, self._watch = database, bitsets, goal, watch
+    def __init__(self, database: Database, goal: Goal, watch: Callable[[Tally], None]) -> None:
+        self._database, self._goal, self._watch = database, goal, watch
+        self._bitsets = build_bitsets(database)
+        self._holders = build_holders(database) if goal.kind == GENERATOR else None
         self._changed = threading.Condition()
         self._waiting: list[Search] = []
         self._pieces: list[tuple[tuple[int, ...], Numbers, Numbers]] = []
@@ -52,20 +60,22 @@ class Scheduler:
         self._busy = self._idle = 0
         self._has_failed = False
 
-    def run(self, top_k: int) -> tuple[Numbers, Numbers]:
+    def run(self, top_k: int = 0) -> tuple[Numbers, Int64s]:
         """The nodes in depth-first order, and their exposures. `top_k` is 0 to find them all."""
         search = self._new_search(np.zeros(1, STATUS), np.empty(top_k, np.int64))
         search.status["depth"], search.status["stop_group"] = -1, len(self._goal.min_counts)
         self._waiting.append(search)
         run_tasks(lambda _: self._work(), range(thread_count()))
         _, nodes, exposures = zip(*sorted(self._pieces, key=lambda piece: piece[0]), strict=True)
-        return _joined(nodes), _joined(exposures)
+        return join_records(nodes), np.concatenate(exposures)
 
     def _work(self) -> None:
         scratch = new_scratch(len(self._database.codes))
+        is_closed = self._goal.kind in (CLOSED, MAXIMAL)
+        insertions = new_insertions(self._database) if is_closed else None
         try:
             while (search := self._take()) is not None:
-                self._finish(search, scratch)
+                self._finish(search, scratch, insertions)
                 with self._changed:
                     self._busy -= 1
                     self._changed.notify_all()
@@ -85,28 +95,25 @@ class Scheduler:
             self._busy += 1
             return self._waiting.pop()
 
-    def _finish(self, search: Search, scratch: Scratch) -> None:
-        status, place, is_done = search.status[0], _place(search), False
-        before = self._tally_of(search)
+    def _finish(self, search: Search, scratch: Scratch, insertions: Insertions | None) -> None:
+        database, bitsets, goal, holders = self._database, self._bitsets, self._goal, self._holders
+        place, before, is_done = _place(search), self._tally_of(search), False
         while not is_done and not self._has_failed:
             search = self._with_room(search)
-            is_done = advance(self._database, self._bitsets, self._goal, search, scratch)
+            is_done = advance(database, bitsets, goal, search, scratch, insertions, holders)
             now = self._tally_of(search)
             if is_done:  # its place is then the end of the group, part of which others searched
                 now = now._replace(done=before.done)
             with self._changed:
                 sums = zip(self._tally, now, before, strict=True)
-                tally = self._tally = Tally(*(total + new - old for total, new, old in sums))  # type: ignore[arg-type]
-                if (
-                    not is_done
-                    and self._idle > len(self._waiting)
-                    and (half := self._split(search))
-                ):
+                tally = self._tally = Tally._make(total + new - old for total, new, old in sums)
+                may_give = not is_done and self._idle > len(self._waiting)
+                if may_give and (half := self._split(search)):
                     self._waiting.append(half)
                     self._changed.notify()
             before = now
             self._watch(tally)
-        count = status["nodes"]
+        count = search.status[0]["nodes"]
         self._pieces.append((place, search.nodes[:count], search.exposures[:count]))
 
     def _tally_of(self, search: Search) -> Tally:
@@ -114,40 +121,37 @@ class Scheduler:
         status = search.status[0]
         width, depth = 1 / max(len(self._goal.min_counts), 1), min(status["depth"], _PROGRESS_DEPTH)
         done = status["next_group"] * width
-        for first, end, following in search.frames[: depth + 1][
-            ["first_child", "end_child", "next_child"]
-        ].tolist():
-            done -= width * (end - following) / max(end - first, 1)
+        frames = search.frames[: depth + 1][["first_child", "end_child", "next_child"]]
+        for first, end, following in frames.tolist():
             width /= max(end - first, 1)
-        return Tally(done, *status[["visited", "nodes", "wanted"]].item())
+            done -= width * (end - following)
+        return Tally(done, *status[["searched", "nodes", "wanted"]].item())
 
-    def _new_search(self, status: Numbers, best: Numbers) -> Search:
-        events, exposures = len(self._database.items), self._goal.counts_occurrences
+    def _new_search(self, status: Numbers, best: Int64s) -> Search:
+        """Pages that are never written cost nothing, so most arrays start with room to spare."""
         return Search(
             status,
             np.zeros(64, FRAME),
             np.empty(4 * len(self._database.codes) + 1024, CHILD),
-            np.empty(3 * events, OCCURRENCE),
+            np.empty(3 * len(self._database.items), OCCURRENCE),
             np.empty(len(self._database.weights), STRETCH),
-            np.empty(_NODES_PER_PIECE, NODE),
-            np.empty(_NODES_PER_PIECE * exposures, EXPOSURE),
+            np.empty(_FIRST_NODES, NODE),
+            np.empty((_FIRST_NODES, EXPOSURE_COLUMNS * self._goal.has_exposures), np.int64),
             best,
         )
 
     def _with_room(self, search: Search) -> Search:
         status = search.status[0]
         depth = status["depth"]
-        listed = search.frames[depth]["end_child"] if depth >= 0 else 0
+        children = search.frames[depth]["end_child"] if depth >= 0 else 0
         nodes = status["nodes"] + depth + 2
-        return Search(
-            search.status,
-            grown(search.frames, depth + 2),
-            grown(search.children, listed + 2 * len(self._database.codes) + 1),
-            grown(search.occurrences, status["needs_occurrences"]),
-            grown(search.stretches, status["needs_stretches"]),
-            grown(search.nodes, nodes),
-            grown(search.exposures, nodes * self._goal.counts_occurrences),
-            search.best,
+        return search._replace(
+            frames=_grown(search.frames, depth + 2),
+            children=_grown(search.children, children + 2 * len(self._database.codes) + 1),
+            occurrences=_grown(search.occurrences, status["needs_occurrences"]),
+            stretches=_grown(search.stretches, status["needs_stretches"]),
+            nodes=_grown(search.nodes, nodes),
+            exposures=_grown(search.exposures, nodes),
         )
 
     def _split(self, search: Search) -> Search | None:
@@ -156,7 +160,7 @@ class Scheduler:
         frames = search.frames[: status["depth"] + 1]
         half = self._new_search(search.status.copy(), search.best.copy())
         given = half.status[0]
-        given["written_depth"] = given["nodes"] = given["wanted"] = given["visited"] = 0
+        given["written_depth"] = given["nodes"] = given["wanted"] = given["searched"] = 0
         if (groups := status["stop_group"] - status["next_group"]) > (status["depth"] < 0):
             given["depth"] = -1
             given["next_group"] = status["stop_group"] = status["next_group"] + groups // 2
@@ -167,8 +171,8 @@ class Scheduler:
         given["depth"] = depth = int(np.argmax(left > 0))
         frame = frames[depth]
         half = half._replace(
-            frames=np.concatenate([frames[: depth + 1], half.frames]),
-            children=_joined((search.children[: frame["end_child"]], half.children[:0])),
+            frames=join_records([frames[: depth + 1], half.frames]),
+            children=join_records([search.children[: frame["end_child"]]]),
             occurrences=np.empty(len(search.occurrences), OCCURRENCE),
         )
         last = frame["stop_child"] - 1
@@ -177,9 +181,7 @@ class Scheduler:
         start, stop = frame["start"], frame["stop"]
         if frame["is_delivered"]:
             start, stop = search.children[middle]["start"], search.children[last]["stop"]
-        half.occurrences[start:stop].view(np.uint8)[:] = search.occurrences[start:stop].view(
-            np.uint8
-        )
+        _copy(search.occurrences[start:stop], half.occurrences[start:stop])
         return half
 
 
@@ -194,6 +196,18 @@ def _place(search: Search) -> tuple[int, ...]:
     return int(status["group"]), *path.tolist()
 
 
-def _joined(records: tuple[Numbers, ...]) -> Numbers:
+def _grown(array: Numbers, size: int) -> Numbers:
+    """`array` if it has `size` rows, or else a copy with at least twice the room."""
+    if size <= len(array):
+        return array
+    size = max(size, 2 * len(array))
+    if (needed := size * array[:1].nbytes) > _LARGE_BYTES:
+        check_fits(needed, "Mining", "Raise `min_support` or `min_count`, or set `max_events`.")
+    larger = np.empty((size, *array.shape[1:]), array.dtype)
+    _copy(array, larger[: len(array)])
+    return larger
+
+
+def _copy(source: Numbers, target: Numbers) -> None:
     """As bytes, since NumPy copies records one field at a time."""
-    return np.concatenate([part.view(np.uint8) for part in records]).view(records[0].dtype)
+    target.view(np.uint8)[:] = source.view(np.uint8)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._mining.state import CLOSED, GENERATOR, MAXIMAL, PREFIX, REDUNDANT
+from seqframe._mining.state import CLOSED, GENERATOR, JOINS, MAXIMAL, PREFIX
 from seqframe._mining.tree import Tree
 from seqframe._runtime.arrays import Bools, Int32s, Int64s, offsets_of
 from seqframe._runtime.compile import kernel, subroutine
@@ -35,10 +35,8 @@ def of_kind(tree: Tree, kind: int, is_contiguous: bool) -> Bools:
     """With `is_contiguous`, a step between others keeps at least one event."""
     is_kept, children = np.ones(len(tree.nodes), np.bool_), index_children(tree)
     depth = int(tree.nodes["depth"].max(initial=0))
-    shorter, path = (
-        np.empty((depth + 1) * (depth + 2) // 2, np.int32),
-        np.empty(depth + 1, np.int32),
-    )
+    shorter = np.empty((depth + 1) * (depth + 2) // 2, np.int32)
+    path = np.empty(depth + 1, np.int32)
     at = 0
     while at < len(is_kept):
         at = _compare(tree, children, kind, is_contiguous, shorter, path, is_kept, at)
@@ -54,22 +52,17 @@ def last_steps(tree: Tree, chosen: Int64s) -> tuple[Int64s, Int64s, Int64s]:
 
 @subroutine
 def _child(tree: Tree, children: Children, parent: int, code: int, joins: bool) -> int:
-    """A node's child, or the shorter pattern that stands for it."""
-    while parent != _MISSING:
-        low, high = children.offsets[parent], children.offsets[parent + 1]
-        if low == high:
-            break
-        while high - low > 1:
-            middle = (low + high) >> 1
-            node = tree.nodes[children.nodes[middle]]
-            is_early = (node.joins << 32 | node.code) <= (joins << 32 | code)
-            low, high = (middle, high) if is_early else (low, middle)
-        node = tree.nodes[children.nodes[low]]
-        if node.code != code or node.joins != joins:
-            break
-        if node.role != REDUNDANT:
-            return int(children.nodes[low])
-        parent, joins = tree.parents[parent], joins and tree.nodes[parent].joins
+    """A binary search among the children of `parent`, which may itself be missing."""
+    if parent == _MISSING:
+        return _MISSING
+    low, high = children.offsets[parent], children.offsets[parent + 1]
+    while low < high:
+        middle = (low + high) >> 1
+        node = tree.nodes[children.nodes[middle]]
+        excess = node.code - code + JOINS * (node.joins - joins)
+        if excess == 0:
+            return int(children.nodes[middle])
+        low, high = (middle + 1, high) if excess < 0 else (low, middle)
     return _MISSING
 
 
@@ -91,7 +84,7 @@ def _compare(
     work = 0
     for at in range(start, len(tree.nodes)):
         node = tree.nodes[at]
-        if node.role in (PREFIX, REDUNDANT):
+        if node.role == PREFIX:
             continue
         if work > _WORK_PER_CALL:
             return at

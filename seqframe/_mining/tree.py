@@ -1,5 +1,6 @@
 """The nodes that a search wrote, as a tree of prefixes, and from there as patterns in order."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,15 +45,27 @@ def _stable_order(keys: Numbers) -> Int64s:
     return order
 
 
-def spell(tree: Tree, chosen: Numbers, lengths: Numbers, steps: Numbers) -> Patterns:
-    """For each chosen node, its pattern's last `lengths` events, which make `steps` steps."""
-    offsets, event_offsets = offsets_of(steps), offsets_of(lengths)
+def join_trees(trees: Sequence[Tree], groups_before: Sequence[int], nodes_before: Int64s) -> Tree:
+    """The trees of consecutive batches of groups, as one. They are changed on the way."""
+    for tree, groups, nodes in zip(trees, groups_before, nodes_before, strict=False):
+        tree.groups[:] += groups
+        tree.parents[tree.parents >= 0] += nodes
+    return Tree(*map(join_records, zip(*trees, strict=True)))
+
+
+def join_records(arrays: Sequence[Numbers]) -> Numbers:
+    """`np.concatenate` as bytes, since NumPy copies records one field at a time."""
+    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
+
+
+def spell(tree: Tree, chosen: Int64s) -> Patterns:
+    """The pattern of each chosen node."""
+    offsets, event_offsets = offsets_of(tree.steps[chosen]), offsets_of(tree.nodes["depth"][chosen])
     codes = np.empty(event_offsets[-1], np.int32)
     patterns = Patterns(offsets, np.empty(offsets[-1] + 1, np.int64), codes)
     patterns.step_offsets[-1] = len(codes)
-    nodes = chosen.astype(np.int64, copy=False)
     run_ranges(
-        lambda start, stop: _spell(tree, nodes, event_offsets, patterns, start, stop),
+        lambda start, stop: _spell(tree, chosen, event_offsets, patterns, start, stop),
         split_by_cost(event_offsets),
     )
     return patterns

@@ -26,6 +26,10 @@ class Weights(NamedTuple):
         return from_numpy(units if self.is_whole else units / float(self.scale))
 
 
+def unit_weights(count: int) -> Weights:
+    return Weights(np.ones(count, np.int64))
+
+
 def read_weights(weights: pa.Array) -> Weights:
     """A null weighs nothing. Decimals are exact; other floats keep 61 bits of their total."""
     is_whole = pa.types.is_integer(weights.type) or pa.types.is_null(weights.type)

@@ -22,8 +22,11 @@ class SearchOptions(TypedDict, total=False):
     exclude: Sequence[Symbol] | None
     step_span: Span | None
     max_steps: int | None
+    """Most steps in a pattern."""
     max_events: int | None
+    """Most events in a pattern."""
     max_step_size: int | None
+    """Most events in one step."""
     taxonomy: Iterable[Sequence[Symbol]] | Mapping[Any, Symbol] | Any
     """(child, parent) pairs, a mapping from child to parent, or a frame of those two columns."""
     starts_with: Pattern | Symbol | None
@@ -32,15 +35,19 @@ class SearchOptions(TypedDict, total=False):
     """The last steps hold these steps."""
     containing: Pattern | Symbol | None
     """Some steps hold these steps, in order."""
+    top_k: int | None
+    """Only the first k rows of the result, the most frequent. No threshold is needed with it."""
 
 
 class PatternOptions(SearchOptions, total=False):
     kind: Literal["all", "closed", "maximal", "generator"]
-    top_k: int | None
-    """Only the first k patterns of the result. No threshold is needed with it."""
+    """All frequent patterns, or one of their condensed forms."""
     min_steps: int | None
+    """Fewest steps in a pattern."""
 
 
 class RuleOptions(SearchOptions, total=False):
     min_confidence: float | None
+    """Least share of the sequences with the antecedent that have the whole rule, in [0, 1]."""
     min_lift: float | None
+    """Least lift; independent events have 1."""

@@ -1,0 +1,39 @@
+"""Rules: frequent patterns, each split before its last step."""
+
+from typing import NamedTuple
+
+from seqframe._mining.database import Population
+from seqframe._mining.exposures import occurrences_and_openings
+from seqframe._mining.miner import MineAt, Mined, Report, Request
+from seqframe._mining.subpatterns import last_steps
+from seqframe._runtime.arrays import Floats, Int64s
+
+
+class Rules(NamedTuple):
+    antecedents: Int64s  # nodes
+    consequents: Int64s
+    confidence: Floats
+    lift: Floats
+
+
+def rules_of(mined: Mined) -> Rules:
+    """A rule for each row."""
+    tree, rows, exposures = mined
+    antecedents, consequents, roots = last_steps(tree, rows)
+    occurrences, openings = occurrences_and_openings(exposures)
+    confidence = tree.nodes["count"][rows] / tree.nodes["count"][antecedents]
+    lift = occurrences[rows] * openings[roots] / (openings[antecedents] * occurrences[consequents])
+    return Rules(antecedents, consequents, confidence, lift)
+
+
+def only_strong(mine_at: MineAt, min_confidence: float, min_lift: float) -> MineAt:
+    """`mine_at` without the rows of weaker rules, so that `top_k` counts the others alone."""
+
+    def filtered(
+        population: Population, request: Request, min_counts: Int64s, report: Report
+    ) -> Mined:
+        mined = mine_at(population, request, min_counts, report)
+        _, _, confidence, lift = rules_of(mined)
+        return mined._replace(rows=mined.rows[(confidence >= min_confidence) & (lift >= min_lift)])
+
+    return filtered if min_confidence or min_lift else mine_at

@@ -38,7 +38,7 @@ from seqframe._runtime.threads import run_tasks, thread_count
 _BLOCKS = 32
 _BLOCKS_AT_ONCE = 8  # for each thread: bounds the counts that wait to be added
 _TABLES_PER_CLIMB = 5  # its start, its own, their logarithms, the counts and the result
-_LEAST_WORK, _MOST_WORK = 1 << 19, 1 << 24  # of a block, in the units of `event_cost`
+_LEAST_WORK, _MOST_WORK = 1 << 18, 1 << 24  # of a block, in the units of `event_cost`
 
 
 class Climb:
@@ -113,7 +113,7 @@ def check_fit(training: Training, settings: Settings, models: int = 1) -> None:
     states, symbols = max(settings.states), len(training.alphabet)
     check_trellis(training.sequences.offsets, states)
     starts, width = len(settings.states) * settings.restarts, width_of(states)
-    blocks = 1 + len(training.sequences.codes) // _block_events(training, states)
+    blocks = _block_count(training, states)
     climbs = max(min(starts, thread_count()), models)
     tables = starts + climbs * _TABLES_PER_CLIMB + min(blocks, _BLOCKS_AT_ONCE * thread_count())
     check_room(
@@ -168,18 +168,18 @@ def _random_model(
     return HiddenModel(alphabet, start, transition, emission, np.zeros(states))
 
 
-def _block_events(training: Training, states: int) -> int:
+def _block_count(training: Training, states: int) -> int:
     """A block has more events than its counts have rows, so that adding them up costs little."""
-    share, cost = len(training.sequences.codes) / _BLOCKS, event_cost(states)
-    events = min(max(share, _LEAST_WORK / cost), _MOST_WORK / cost)
-    return int(max(events, 2 * len(training.alphabet)))
+    events, cost = len(training.sequences.codes), event_cost(states)
+    size = min(max(events / _BLOCKS, _LEAST_WORK / cost), _MOST_WORK / cost)
+    return max(1, int(events / max(size, 2 * len(training.alphabet))))
 
 
 def _blocks(training: Training, states: int) -> list[slice]:
-    """Each has a whole number of seatings, but for the last."""
-    offsets, step = training.sequences.offsets, _block_events(training, states)
-    cuts = np.searchsorted(offsets, np.arange(step, offsets[-1] - step // 2, step))
-    cuts -= cuts % seats_for(int(np.diff(offsets).max(initial=1)), width_of(states))
+    """Of about equal numbers of events, and each but the last a whole number of seatings."""
+    offsets, count = training.sequences.offsets, _block_count(training, states)
+    seats = seats_for(int(np.diff(offsets).max(initial=1)), width_of(states))
+    cuts = np.searchsorted(offsets, offsets[-1] * np.arange(1, count) // count) // seats * seats
     return [slice(*span) for span in pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))]
 
 

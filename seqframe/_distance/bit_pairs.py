@@ -27,7 +27,8 @@ from seqframe._runtime.machine import count_ones
 from seqframe._runtime.watch import Watch, goes_on
 
 _LANES = 16
-_WORTH_A_TRIAL, _TRIAL_SHARE = 2048, 128
+# Trial bands start narrow and grow, while they cost next to nothing beside a band that is sure.
+_FIRST_TRIAL, _TRIAL_GROWTH, _TRIAL_SHARE = 32, 8, 64
 # The scratch of `short_distances`, in rows of lanes: the matches of each column, then these.
 _WIDTHS, _RISES, _FALLS, _SCRATCH_ROWS = range(WORD_BITS, WORD_BITS + 4)
 
@@ -166,7 +167,7 @@ def _long_distance(
 ) -> int:
     """Of the `spans` of a pair, strip by strip. Past `limit`, any greater value; -1 if stopped.
 
-    A very long pair first tries a narrow band, which either holds the answer or bounds it.
+    A very long pair first tries narrow bands, each of which holds the answer or bounds it.
     """
     longer, m, shorter, n = longer_first(*pair)
     prefix, suffix = common_ends(codes, longer, m, shorter, n)
@@ -175,14 +176,14 @@ def _long_distance(
     if m - n > limit or n == 0:
         return distance
     down, across = codes[longer + prefix :], codes[shorter + prefix : shorter + prefix + n]
-    bound = min(distance, limit)
-    if n > _WORTH_A_TRIAL + m - n:
-        bound = min(m - n + n // _TRIAL_SHARE, bound)
+    trial = m - n + _FIRST_TRIAL
     while True:
+        sure = min(distance, limit)
+        bound = trial if trial * _TRIAL_SHARE < sure else sure
         distance = _within_band(metric, down, m, across, bound, edge, watch)
-        if distance <= bound or bound == limit:
+        if distance <= bound or bound == sure:
             return distance
-        bound = min(distance, limit)
+        trial *= _TRIAL_GROWTH
 
 
 @kernel

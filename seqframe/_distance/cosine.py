@@ -4,28 +4,30 @@ Dot products are sums of whole numbers, so they are exact and no order of work c
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from seqframe._data.distinct import distinct_sequences, take_sequences
+from seqframe._data.kgram_counts import count_by_row
 from seqframe._data.kgrams import KGramIndex
-from seqframe._data.sequences import UNKNOWN, Sequences
-from seqframe._distance.panels import (
-    Compare,
-    Panel,
-    Request,
-    cell,
-    longest_of,
-    span,
-    symbols_of,
-)
-from seqframe._runtime.arrays import Floats, Int32s, offsets_of
+from seqframe._data.sequences import Sequences
+from seqframe._distance.panels import Compare, Panel, Request, longest_of, symbols_of
+from seqframe._runtime.arrays import Floats, Int32s, Int64s, offsets_of
 from seqframe._runtime.compile import kernel, subroutine
-from seqframe._runtime.lanes import load_like, splat, store
-from seqframe._runtime.scratch import aligned_zeros, per_thread
+from seqframe._runtime.scratch import per_thread
 from seqframe._runtime.watch import Watch, goes_on
 
-_SLOTS, _LANES = 4096, 64
+_QUERIES_PER_REPORT = 16
+
+
+class _Postings(NamedTuple):
+    """For each k-gram, the targets of a panel that have it. Between panels, `sizes` holds zeros."""
+
+    starts: Int64s
+    sizes: Int32s
+    targets: Int32s  # from the panel's first
+    counts: Floats
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,16 @@ class CosineMetric:
     gap_cost = 0.0
 
     def comparer(self, sequences: Sequences) -> Compare:
-        grams = self._grams(sequences)
-        squares = np.empty(grams.size)
-        _squared_norms(grams, np.zeros(symbols_of(grams), np.int32), squares)
-        slots = per_thread(lambda: np.zeros(symbols_of(grams), np.int32))
-        counts = per_thread(lambda: aligned_zeros(_SLOTS, _LANES, dtype=np.float64))
+        offsets, ids, counts = count_by_row([self._grams(sequences)])
+        grams, counts = Sequences(offsets, ids), counts.astype(np.float64)
+        squares, kinds = np.add.reduceat(counts**2, offsets[:-1]), symbols_of(grams)
+        by_gram = per_thread(lambda: (np.zeros(kinds, np.int64), np.zeros(kinds, np.int32)))
 
         def compare(request: Request, watch: Watch) -> Panel:
             panel = Panel.of(grams, request, self.dtype)
-            _fill_panel(panel, squares, slots(), counts(), watch)
+            size = offsets[request.stop] - offsets[request.start]
+            postings = _Postings(*by_gram(), np.empty(size, np.int32), np.empty(size))
+            _fill_panel(panel, counts, squares, postings, watch)
             return panel
 
         return compare
@@ -62,64 +65,45 @@ class CosineMetric:
         return Sequences(offsets_of(np.maximum(lengths, 1)), ids)
 
 
-@kernel
-def _squared_norms(grams: Sequences, counts: Int32s, squares: Floats) -> None:
-    for sequence in range(len(squares)):
-        ids, square = grams.codes[grams.offsets[sequence] : grams.offsets[sequence + 1]], 0
-        for gram in ids:
-            square += 2 * counts[gram] + 1
-            counts[gram] += 1
-        for gram in ids:
-            counts[gram] = 0
-        squares[sequence] = square
-
-
 @subroutine
-def _add_products(panel: Panel, first: int, is_first: bool, slots: Int32s, counts: Floats) -> None:
-    lanes = splat(0, np.uint8)
-    for query in range(len(panel.queries)):
-        (start, length), at = span(panel, panel.queries[query]), cell(panel, query, first)
-        products = (
-            load_like(counts, 0, lanes) if is_first else load_like(panel.distances, at, lanes)
-        )
-        for event in range(start, start + length):
-            slot = slots[panel.codes[event] - UNKNOWN]
-            if slot:
-                products += load_like(counts, slot * _LANES, lanes)
-        store(panel.distances, at, products)
+def _list_postings(panel: Panel, grams: Int32s, counts: Floats, postings: _Postings) -> None:
+    """A counting sort that visits only `grams`, those of the targets."""
+    starts, sizes, used = postings.starts, postings.sizes, 0
+    for gram in grams:
+        sizes[gram] += 1
+    for gram in grams:
+        if sizes[gram]:
+            starts[gram] = used
+            used += sizes[gram]
+            sizes[gram] = 0
+    for target in range(panel.start, panel.stop):
+        for at in range(panel.offsets[target], panel.offsets[target + 1]):
+            gram = panel.codes[at]
+            place = starts[gram] + sizes[gram]
+            postings.targets[place], postings.counts[place] = target - panel.start, counts[at]
+            sizes[gram] += 1
 
 
 @kernel
-def _fill_panel(panel: Panel, squares: Floats, slots: Int32s, counts: Floats, watch: Watch) -> None:
-    """`counts[slot, lane]` counts the k-grams of 64 targets, or of as many events as fit at a time.
-
-    A query adds up the row of each of its k-grams. Row 0 stays zero.
-    """
-    for first in range(panel.start, panel.stop, _LANES):
-        count = min(_LANES, panel.stop - first)
-        event, lane = panel.offsets[first], 0
-        while event < panel.offsets[first + count]:
-            start, used = event, 0
-            while event < panel.offsets[first + count] and used < _SLOTS - 1:
-                lane += event == panel.offsets[first + lane + 1]  # no target is empty
-                gram = panel.codes[event] - UNKNOWN
-                if slots[gram] == 0:
-                    used += 1
-                    slots[gram] = used
-                counts[slots[gram], lane] += 1
-                event += 1
-            _add_products(panel, first, start == panel.offsets[first], slots, counts)
-            for slot in range(1, used + 1):
-                store(counts, slot * _LANES, load_like(counts, 0, splat(0, np.uint8)))
-            for counted in range(start, event):
-                slots[panel.codes[counted] - UNKNOWN] = 0
-            if not goes_on(watch, 0):
-                return
-        others = squares[first : first + count]
-        for query in range(len(panel.queries)):
-            row, square = (
-                panel.distances[query, first - panel.start :],
-                squares[panel.queries[query]],
-            )
-            for at in range(count):
-                row[at] = max(1 - row[at] / np.sqrt(square * others[at]), 0.0)
+def _fill_panel(
+    panel: Panel, counts: Floats, squares: Floats, postings: _Postings, watch: Watch
+) -> None:
+    """A sparse product. The panel's codes are each sequence's distinct k-grams, with `counts`."""
+    grams = panel.codes[panel.offsets[panel.start] : panel.offsets[panel.stop]]
+    _list_postings(panel, grams, counts, postings)
+    target_squares = squares[panel.start : panel.stop]
+    for query, sequence in enumerate(panel.queries):
+        row = panel.distances[query]
+        for target in range(len(target_squares)):
+            row[target] = 0
+        for at in range(panel.offsets[sequence], panel.offsets[sequence + 1]):
+            gram, count = panel.codes[at], counts[at]
+            for place in range(postings.starts[gram], postings.starts[gram] + postings.sizes[gram]):
+                row[postings.targets[place]] += count * postings.counts[place]
+        square = squares[sequence]
+        for target in range(len(target_squares)):
+            row[target] = max(1 - row[target] / np.sqrt(square * target_squares[target]), 0.0)
+        if query % _QUERIES_PER_REPORT == 0 and not goes_on(watch, 0):
+            break
+    for gram in grams:
+        postings.sizes[gram] = 0

@@ -111,6 +111,7 @@ def _plan_panels(offsets: Int64s, mirror: bool) -> list[tuple[range, range]]:
         (range(row, row + 1), columns)
         for row in range(regular, size)[::-1]
         for columns in (range(regular, row), range(regular))
+        if columns
     ]
     costs, stops = offsets + _QUERY_COST * np.arange(size + 1), range(regular, 0, -BLOCK)
     share = costs[regular:0:-BLOCK].sum() / (_PANELS_PER_THREAD * thread_count())

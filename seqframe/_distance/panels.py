@@ -103,9 +103,3 @@ def span(panel: Panel, sequence: int) -> tuple[int, int]:
 def target_span(panel: Panel, target: int) -> tuple[int, int]:
     """As `span`. Lanes past the last target repeat it."""
     return span(panel, min(target, panel.stop - 1))
-
-
-@inlined
-def cell(panel: Panel, query: int, target: int) -> int:
-    """The flat index of a distance."""
-    return query * panel.distances.shape[1] + target - panel.start  # type: ignore[no-any-return]

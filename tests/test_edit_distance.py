@@ -50,6 +50,10 @@ def test_very_long_pairs_on_both_sides_of_the_trial_band(metric):
         versions.append(events := mutated(draw, events, "abc"))
     texts = ["".join(events) for events in (*versions, versions[0][::-1], versions[0][300:] * 2)]
     distances = [PEERS[metric].distance(text, texts[0]) for text in texts]
+    edits = pl.select(sf.edit_operations(pl.Series(texts), pl.lit(texts[0]), metric=metric))
+    assert edits.to_series().list.len().to_list() == distances
+    for text, own in zip(texts, edits.to_series().to_list(), strict=True):
+        assert apply_edits(text, own, 0) == list(texts[0])
     for limit in (10, 100, 10_000):
         found = sf.edit_distance(
             pl.Series(texts), pl.lit(texts[0]), metric=metric, max_distance=limit
@@ -105,9 +109,13 @@ def test_a_transposition_with_an_event_between_its_halves(a, b, expected):
     assert [tuple(edit.values())[:3] for edit in edits] == expected
 
 
-def test_operations_refuse_what_they_cannot_give(engine):
+def test_very_long_sequences_align_only_if_they_are_near(engine):
+    text = "xyz" * 130_000
+    data = {"a": [f"a{text}"], "near": [f"{text}b"], "far": [text + "b" * 10_000]}
+    (edits,) = engine.select("edit_operations", data, "a", "near")
+    assert [edit["operation"] for edit in edits] == ["delete", "insert"]
     with engine.raises("too long to align"):
-        engine.select("edit_operations", {"a": ["x" * 400_000]}, "a", "a")
+        engine.select("edit_operations", data, "a", "far")
 
 
 @pytest.mark.parametrize("name", ["sign", "leviathan", "splice"])

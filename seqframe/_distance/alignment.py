@@ -1,7 +1,8 @@
 """The edits that turn one sequence into another.
 
 A pass down the table keeps only the edge above each strip. The way back computes each strip again
-and reads the path off its columns, so a table takes 5 bits for every 64 cells.
+and reads the path off its columns. Both stay in the band that the known distance allows, which
+takes 5 bits for every 64 cells.
 """
 
 from typing import NamedTuple
@@ -10,18 +11,20 @@ import numpy as np
 
 from seqframe._data.pool import pooled
 from seqframe._distance.bit_columns import EDGE_WORDS, WORD_BITS
-from seqframe._distance.bit_pairs import edge_words, reset_edge, run_strip, strip_of
+from seqframe._distance.bit_pairs import band_of, edge_words, reset_edge, run_strip, strip_of
 from seqframe._distance.edit_kinds import HAMMING, INDEL
 from seqframe._distance.edits import edit_distances
-from seqframe._distance.pairs import COMPARING, Pairs, common_ends, measure, spans
+from seqframe._distance.pairs import COMPARING, Pairs, common_ends, spans
 from seqframe._errors import LimitError
-from seqframe._runtime.arrays import Bytes, Int64s, Numbers, UInt64s, offsets_of
+from seqframe._runtime.arrays import Bools, Bytes, Int64s, Numbers, UInt64s, offsets_of
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.watch import Watch, goes_on, watched
 
 OPERATIONS = ("insert", "delete", "substitute", "transpose")
 INSERT, DELETE, SUBSTITUTE, TRANSPOSE, _KEEP = range(5)
 MAX_CELLS = 1 << 37
+MAX_EDITS_PAST_MAX_CELLS = 10_000
+_BAND_MARGIN = 4 * WORD_BITS  # no band is wider than the distance and this
 
 
 class Alignments(NamedTuple):
@@ -33,22 +36,39 @@ class Alignments(NamedTuple):
     right: Int64s
 
 
+class _Scratch(NamedTuple):
+    edge: UInt64s
+    saved: UInt64s  # for each strip, the part of the edge above it that lies in the band
+    trace: UInt64s  # of one strip, as `run_strip` writes it
+
+
 def align(pairs: Pairs, metric: int) -> Alignments:
     heights, widths = pairs.lengths()
-    if metric == HAMMING or not pairs.size:
+    if metric == HAMMING:  # needs no table
         heights = widths = np.zeros(1, np.int64)
-    if (heights * widths).max() > MAX_CELLS:
+    _check_size(pairs, metric, heights * widths > MAX_CELLS)
+    distances = edit_distances(pairs, metric)
+    offsets = offsets_of(distances)
+    edits = Alignments(offsets, *(pooled(offsets[-1], t) for t in (np.uint8, np.int64, np.int64)))
+    bands, widest = np.minimum(widths, distances + _BAND_MARGIN), widths.max(initial=0)
+    scratch = _Scratch(
+        np.empty(edge_words(widest), np.uint64),
+        np.empty(((heights // WORD_BITS + 1) * edge_words(bands)).max(initial=0), np.uint64),
+        np.empty((widest, 3), np.uint64),
+    )
+    cells = 2 * int((heights * bands).sum())
+    watched(COMPARING, cells, lambda watch: _align(pairs, metric, scratch, watch, edits))
+    return edits
+
+
+def _check_size(pairs: Pairs, metric: int, is_large: Bools) -> None:
+    most = MAX_EDITS_PAST_MAX_CELLS
+    if is_large.any() and (edit_distances(pairs, metric, most)[is_large] > most).any():
         raise LimitError(
             f"`sequence` and `other` are too long to align: the product of their lengths is past "
-            f"{MAX_CELLS:,}. Align them in parts, or use `edit_distance`, which has no limit."
+            f"{MAX_CELLS:,}, and they are more than {most:,} edits apart. Align them in parts, or "
+            "use `edit_distance`, which has no limit."
         )
-    offsets = offsets_of(edit_distances(pairs, metric))
-    edits = Alignments(offsets, *(pooled(offsets[-1], t) for t in (np.uint8, np.int64, np.int64)))
-    edges = np.empty(((heights // WORD_BITS + 1) * edge_words(widths)).max(), np.uint64)
-    trace = np.empty((widths.max(), 3), np.uint64)
-    cells = 2 * measure(pairs)[1]
-    watched(COMPARING, cells, lambda watch: _align(pairs, metric, edges, trace, watch, edits))
-    return edits
 
 
 @inlined
@@ -107,37 +127,57 @@ def _walk_diagonal(
         i, j, at = _step_back(edit, i, j, 0, at, edits)
 
 
+@inlined
+def _words_of(start: int, stop: int) -> tuple[int, int]:
+    """The first word of an edge for these columns, and how many they take."""
+    first = start // WORD_BITS
+    return EDGE_WORDS * first, EDGE_WORDS * ((stop + WORD_BITS - 1) // WORD_BITS - first)
+
+
+@inlined
+def _align_pair(
+    pairs: Pairs, pair: int, metric: int, scratch: _Scratch, watch: Watch, edits: Alignments
+) -> bool:
+    """False if stopped."""
+    left_start, m, right_start, n = spans(pairs, pair)
+    prefix, suffix = common_ends(pairs.codes, left_start, m, right_start, n)
+    left, right = pairs.codes[left_start + prefix :], pairs.codes[right_start + prefix :]
+    i, j = m, n = m - prefix - suffix, n - prefix - suffix
+    at, distance = edits.offsets[pair + 1], edits.offsets[pair + 1] - edits.offsets[pair]
+    edge, saved, trace = scratch
+    reset_edge(edge, n)
+    last, saved_words = (m - 1) // WORD_BITS, 0
+    for turn in range(2 * last + 1):  # down to the last strip, and back up
+        top = WORD_BITS * min(turn, 2 * last - turn)
+        start, stop = band_of(top, m, n, distance)
+        first, words = _words_of(start, stop)
+        if turn < last:
+            for word in range(words):
+                saved[saved_words + word] = edge[first + word]
+            saved_words += words
+        elif turn > last:
+            saved_words -= words
+            for word in range(words):
+                edge[first + word] = saved[saved_words + word]
+        run_strip(metric, strip_of(left, top), right[:stop], start, edge, trace)
+        if not goes_on(watch, WORD_BITS * (stop - start)):
+            return False
+        while turn >= last and i > top and j:
+            edit = _last_edit(metric, trace, i, j, left[i - 1] == right[j - 1])
+            if edit == TRANSPOSE:
+                i, j, at = _transpose_back(left, i, right, j, prefix, at, edits)
+            else:
+                i, j, at = _step_back(edit, i, j, prefix, at, edits)
+    while i or j:
+        i, j, at = _step_back(DELETE if i else INSERT, i, j, prefix, at, edits)
+    return True
+
+
 @kernel
-def _align(
-    pairs: Pairs, metric: int, edges: UInt64s, trace: UInt64s, watch: Watch, edits: Alignments
-) -> None:
-    codes = pairs.codes
+def _align(pairs: Pairs, metric: int, scratch: _Scratch, watch: Watch, edits: Alignments) -> None:
     for pair in range(pairs.size):
-        (left, i, right, j), at = spans(pairs, pair), edits.offsets[pair + 1]
         if metric == HAMMING:
-            _walk_diagonal(codes, left, i, right, j, at, edits)
-            continue
-        prefix, suffix = common_ends(codes, left, i, right, j)
-        left, right, i, j = left + prefix, right + prefix, i - prefix - suffix, j - prefix - suffix
-        words, strips = EDGE_WORDS * (j // WORD_BITS + 1), (i + WORD_BITS - 1) // WORD_BITS
-        reset_edge(edges, j)
-        # Down to the last strip and back up, with the edge above each strip in a place of its own.
-        for turn in range(2 * strips - 1):
-            strip = min(turn, 2 * strips - 2 - turn)
-            top, edge = strip * WORD_BITS, edges[strip * words :]
-            if turn < strips - 1:
-                for word in range(words):
-                    edge[words + word] = edge[word]
-                edge = edge[words:]
-            run_strip(metric, strip_of(codes, left + top), codes[right : right + j], 0, edge, trace)
-            if not goes_on(watch, WORD_BITS * j):
-                return
-            while turn >= strips - 1 and i > top and j:
-                equal = codes[left + i - 1] == codes[right + j - 1]
-                edit = _last_edit(metric, trace, i, j, equal)
-                if edit == TRANSPOSE:
-                    i, j, at = _transpose_back(codes[left:], i, codes[right:], j, prefix, at, edits)
-                else:
-                    i, j, at = _step_back(edit, i, j, prefix, at, edits)
-        while i or j:
-            i, j, at = _step_back(DELETE if i else INSERT, i, j, prefix, at, edits)
+            left, m, right, n = spans(pairs, pair)
+            _walk_diagonal(pairs.codes, left, m, right, n, edits.offsets[pair + 1], edits)
+        elif not _align_pair(pairs, pair, metric, scratch, watch, edits):
+            return

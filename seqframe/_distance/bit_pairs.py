@@ -124,21 +124,27 @@ def run_strip(
     return column
 
 
+@inlined
+def band_of(top: int, m: int, n: int, bound: int) -> tuple[int, int]:
+    """The columns, in whole words, in which a path of cost `bound` may cross the strip from `top`.
+
+    It stays near the diagonals of the two corners (Ukkonen, 1985). Cells outside are taken to rise,
+    which overstates only the paths that leave the band.
+    """
+    margin = (bound - abs(m - n)) // 2 + 2
+    start, stop = top - max(m - n, 0) - margin, top + WORD_BITS + max(n - m, 0) + margin
+    return max(start, 0) & -WORD_BITS, min((stop + WORD_BITS - 1) & -WORD_BITS, n)
+
+
 @subroutine
 def _within_band(
     metric: int, down: Numbers, m: int, across: Numbers, bound: int, edge: UInt64s, watch: Watch
 ) -> int:
-    """The distance if it is at most `bound`, or else the cost of some path; -1 if stopped.
-
-    A path of that cost stays in a band around the diagonals of the two corners (Ukkonen, 1985).
-    Cells outside are taken to rise, which overstates only the paths that leave it.
-    """
+    """The distance if it is at most `bound`, or else the cost of some path; -1 if stopped."""
     distance = n = len(across)
-    margin = (bound - (m - n)) // 2 + 2
     reset_edge(edge, n)
     for top in range(0, m, WORD_BITS):
-        start = max(top - (m - n) - margin, 0) & -WORD_BITS
-        stop = min(n, top + 2 * WORD_BITS - 1 + margin & -WORD_BITS)
+        start, stop = band_of(top, m, n, bound)
         strip, events = strip_of(down, top), across[:stop]
         # With the metric as a constant, the loops hold no branch on it.
         if metric == LEVENSHTEIN:

@@ -33,7 +33,7 @@ _BANDED_TURN_EVENTS, _TURN_EVENTS = 1 << 15, 1 << 20
 _TURN_QUERIES = 1 << 10
 # A reach is a distance over the longer one's length, in these units.
 _WHOLE_LENGTH = 1 << 20
-_FIRST_REACH, _REACH_MARGIN = _WHOLE_LENGTH // 16, 1.02
+_FIRST_REACH, _REACH_MARGIN = _WHOLE_LENGTH // 256, 1.02
 _LEAST_TRIM = 4  # columns
 
 

@@ -39,8 +39,8 @@ class CosineMetric:
     gap_cost = 0.0
 
     def comparer(self, sequences: Sequences) -> Compare:
-        offsets, ids, counts = count_by_row([self._grams(sequences)])
-        grams, counts = Sequences(offsets, ids), counts.astype(np.float64)
+        offsets, ids, occurrences = count_by_row([self._grams(sequences)])
+        grams, counts = Sequences(offsets, ids), occurrences.astype(np.float64)
         squares, kinds = np.add.reduceat(counts**2, offsets[:-1]), symbols_of(grams)
         by_gram = per_thread(lambda: (np.zeros(kinds, np.int64), np.zeros(kinds, np.int32)))
 

@@ -82,6 +82,16 @@ def test_sequences_of_every_length_around_the_sorting_runs(engine):
     check_both_routes(engine, pl.DataFrame(rows, schema=["key", "time", "event"], orient="row"))
 
 
+def test_a_long_sequence_with_bursts_and_runs_of_equal_times(engine):
+    generator = random.Random(0)
+    times = [
+        generator.choice([-1, 1]) * generator.getrandbits(generator.randrange(64))
+        for _ in range(9000)
+    ]
+    rows = {"key": 1, "time": times, "event": [generator.randrange(200) for _ in times]}
+    check_both_routes(engine, pl.DataFrame(rows))
+
+
 @pytest.mark.parametrize(
     "key",
     [pl.col("key"), pl.col("key") * 1_000_003, pl.format("customer number {}", "key")],

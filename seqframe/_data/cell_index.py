@@ -135,32 +135,43 @@ def _compare_each(index: CellIndex, size: int, lows: Int64s, highs: Int64s, code
 
 
 @inlined
+def _prefetch_text(index: CellIndex, slot: int, length: int) -> None:
+    text = _heap_offset(index.entries[2 * index.slots[slot] + 1])
+    prefetch(index.heap, text)
+    prefetch(index.heap, text + length - 1)
+
+
+@inlined
+def _prefetch_probes(index: CellIndex, slots: Int32s, lows: Int64s, has_long: bool) -> None:
+    """The first two slots of each probe, in stages: each asks for what the next one reads."""
+    last = len(index.slots) - 1
+    for slot in slots:
+        prefetch(index.slots, slot)
+    for slot in slots:
+        prefetch(index.entries, 2 * index.slots[slot])
+        prefetch(index.entries, 2 * index.slots[slot + 1 & last])
+    for at in range(len(slots) if has_long else 0):
+        _prefetch_text(index, slots[at], lows[at] & LOW_HALF)
+        _prefetch_text(index, slots[at] + 1 & last, lows[at] & LOW_HALF)
+
+
+@inlined
 def _look_up(index: CellIndex, lows: Int64s, highs: Int64s, codes: Int32s, has_long: bool) -> None:
-    """In stages, with slots kept in `codes`: each asks for the memory that the next one needs."""
+    """`codes` holds the slots at first. Short values have loops of their own, free of branches."""
     for at in range(len(codes)):
         codes[at] = _first_slot(index, lows[at], highs[at], False)
     for at in range(len(codes) if has_long else 0):
         if lows[at] & LOW_HALF > INLINE_BYTES:
             codes[at] = _first_slot(index, lows[at], highs[at], True)
     if len(index.slots) > _CACHED_SLOTS:
-        for slot in codes:
-            prefetch(index.slots, slot)
-        for slot in codes:
-            prefetch(index.entries, 2 * index.slots[slot])
-            prefetch(index.entries, 2 * index.slots[(slot + 1) & (len(index.slots) - 1)])
-        for at in range(len(codes) if has_long else 0):
-            prefetch(index.heap, _heap_offset(index.entries[2 * index.slots[codes[at]] + 1]))
+        _prefetch_probes(index, codes, lows, has_long)
     if has_long:
         for at in range(len(codes)):
             is_long = lows[at] & LOW_HALF > INLINE_BYTES
-            codes[at] = (
-                _probe(index, int(np.int64(codes[at])), lows[at], highs[at], is_long)[1] + UNKNOWN
-            )
+            codes[at] = _probe(index, codes[at], lows[at], highs[at], is_long)[1] + UNKNOWN
     else:
         for at in range(len(codes)):
-            codes[at] = (
-                _probe(index, int(np.int64(codes[at])), lows[at], highs[at], False)[1] + UNKNOWN
-            )
+            codes[at] = _probe(index, codes[at], lows[at], highs[at], False)[1] + UNKNOWN
 
 
 @kernel

@@ -9,13 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._data.ordering import SortSpace, order_by_time, order_ties, sort_space
+from seqframe._data.ordering import (
+    SortSpace,
+    bin_of,
+    count_bins,
+    find_bin_starts,
+    order_by_time,
+    order_ties,
+    shift_for,
+    sort_space,
+)
 from seqframe._data.packing import value_range
 from seqframe._data.pool import pooled
 from seqframe._runtime import lanes
 from seqframe._runtime.arrays import NO_BOOLS, NO_INT32S, Bools, Bytes, Int64s, Numbers, offsets_of
 from seqframe._runtime.compile import inlined, kernel, subroutine
-from seqframe._runtime.machine import leading_zeros, opaque, prefetch, trailing_zeros
+from seqframe._runtime.machine import opaque, prefetch, trailing_zeros
 from seqframe._runtime.threads import run_ranges, run_tasks, split_by_cost
 
 _BUCKET_ROWS = 1 << 14
@@ -70,7 +79,9 @@ def deal_rows(
 ) -> tuple[Int64s, Rows]:
     """Where each bucket of `2 ** shift` keys starts, and the rows. `blocks` is emptied."""
     counts = np.zeros((len(blocks), -(-key_count >> shift)), np.int64)
-    run_tasks(lambda at: _count(blocks[at].keys, first_key, shift, counts[at]), range(len(blocks)))
+    run_tasks(
+        lambda at: count_bins(blocks[at].keys, first_key, shift, counts[at]), range(len(blocks))
+    )
     starts = offsets_of(counts.sum(axis=0))
     cursors = starts[:-1] + np.cumsum(counts, axis=0) - counts
     rows = empty_rows(int(starts[-1]), any(len(block.tiebreaks) for block in blocks))
@@ -136,17 +147,6 @@ def _keep(rows: Rows, wanted: Bytes, kept: Rows) -> None:
 
 
 @inlined
-def _bin(value: int, least: int, shift: int) -> np.uint64:
-    return np.uint64(value) - np.uint64(least) >> np.uint64(shift)
-
-
-@kernel
-def _count(values: Numbers, least: int, shift: int, counts: Int64s) -> None:
-    for value in values:
-        counts[_bin(value, least, shift)] += 1
-
-
-@inlined
 def _place(rows: Rows, row: int, place: np.uint64, cursors: Int64s, dealt: Rows) -> int:
     at = cursors[place]
     cursors[place] = at + 1
@@ -158,7 +158,7 @@ def _place(rows: Rows, row: int, place: np.uint64, cursors: Int64s, dealt: Rows)
 def _deal(rows: Rows, first_key: int, shift: int, cursors: Int64s, dealt: Rows) -> None:
     """The processor cannot follow this many streams, so each asks for its next cache line."""
     for row in range(len(rows.keys)):
-        at = _place(rows, row, _bin(rows.keys[row], first_key, shift), cursors, dealt)
+        at = _place(rows, row, bin_of(rows.keys[row], first_key, shift), cursors, dealt)
         prefetch(dealt.keys, at + 16)
         prefetch(dealt.times, at + 8)
         prefetch(dealt.codes, at + 16)
@@ -167,14 +167,9 @@ def _deal(rows: Rows, first_key: int, shift: int, cursors: Int64s, dealt: Rows) 
 @subroutine
 def _sort_into(rows: Rows, by: Numbers, least: int, shift: int, ends: Int64s, dealt: Rows) -> None:
     """A stable counting sort. `ends` is left with where each bin's rows end."""
-    for place in range(len(ends)):
-        ends[place] = 0
-    _count(by[: len(rows.keys)], least, shift, ends)
-    start = 0
-    for place in range(len(ends)):
-        ends[place], start = start, start + ends[place]
+    find_bin_starts(by[: len(rows.keys)], least, shift, ends)
     for row in range(len(rows.keys)):
-        _place(rows, row, _bin(by[row], least, shift), ends, dealt)
+        _place(rows, row, bin_of(by[row], least, shift), ends, dealt)
 
 
 @kernel
@@ -184,11 +179,11 @@ def _finish(
     """Put a bucket in order, write where each of its keys starts, and count its ties."""
     count, bounds, spare = len(rows.keys), space.by_key[: len(offsets) + 1], space.rows
     earliest, latest = value_range(rows.times) if count else (0, 0)
-    shift = max(64 - _TIME_BITS - leading_zeros(np.uint64(latest) - np.uint64(earliest)), 0)
+    shift = shift_for(earliest, latest, _TIME_BITS)
     _sort_into(rows, rows.times, earliest, shift, space.by_time, spare)
     spare = Rows(spare.keys[:count], spare.times, spare.codes, spare.tiebreaks)
     bounds[0] = 0
-    _sort_into(spare, spare.keys, first_key, np.int64(0), bounds[1:], rows)  # type: ignore[arg-type]
+    _sort_into(spare, spare.keys, first_key, 0, bounds[1:], rows)
     for key in range(len(offsets)):
         offsets[key] = start + bounds[key]
     for at in range(count):

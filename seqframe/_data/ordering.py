@@ -4,90 +4,131 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqframe._data.packing import value_range
 from seqframe._runtime import lanes
 from seqframe._runtime.arrays import Bools, Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined, kernel, subroutine
+from seqframe._runtime.machine import leading_zeros
 
 _RUN = 64  # keys that are ranked by comparing all pairs
 _LANES = lanes.VECTOR_BYTES // 8
+_MOST_BIN_BITS = 10
+_KEYS_PER_BIN_BITS = 3
 
 
 class SortSpace(NamedTuple):
-    """Room to sort one sequence. `keys` and `rows` have two halves, which merging swaps."""
+    """Room to sort one sequence."""
 
     keys: Int64s
     rows: Int64s
+    spare_keys: Int64s  # between uses it holds, at the start of each unsorted part, its end
+    spare_rows: Int64s
+    bins: Int64s
     ranks: Int64s
     taken: Int64s
 
 
 def sort_space(longest: int) -> SortSpace:
-    keys, rows = np.empty((2, 2 * (longest + _LANES)), np.int64)
-    return SortSpace(keys, rows, np.empty(_RUN, np.int64), np.empty(_RUN, np.int64))
+    keys, rows, spare_keys, spare_rows = np.empty((4, longest + _LANES), np.int64)
+    bins, ranks, taken = (np.empty(size, np.int64) for size in (1 << _MOST_BIN_BITS, _RUN, _RUN))
+    return SortSpace(keys, rows, spare_keys, spare_rows, bins, ranks, taken)
 
 
 @inlined
-def _rank_keys(space: SortSpace, first: int, count: int) -> None:
+def bin_of(value: int, least: int, shift: int) -> np.uint64:
+    return np.uint64(value) - np.uint64(least) >> np.uint64(shift)
+
+
+@inlined
+def shift_for(least: int, most: int, bits: int) -> int:
+    """The shift that puts values from `least` to `most` into `2 ** bits` bins."""
+    return max(64 - bits - leading_zeros(np.uint64(most) - np.uint64(least)), 0)
+
+
+@kernel
+def count_bins(values: Numbers, least: int, shift: int, counts: Int64s) -> None:
+    for value in values:
+        counts[bin_of(value, least, shift)] += 1
+
+
+@subroutine
+def find_bin_starts(values: Numbers, least: int, shift: int, starts: Int64s) -> None:
+    for place in range(len(starts)):
+        starts[place] = 0
+    count_bins(values, least, shift, starts)
+    start = 0
+    for place in range(len(starts)):
+        starts[place], start = start, start + starts[place]
+
+
+@inlined
+def _rank_into(space: SortSpace, first: int, last: int, order: Int64s) -> int:
     """A key's place is the number of smaller keys: quadratic, but vectorised and branch-free."""
-    for block in range(0, count, _LANES):
+    for block in range(0, last - first, _LANES):
         keys = lanes.load(space.keys, first + block)
         smaller = lanes.splat(0, np.int64)
-        for other in range(first, first + count):
+        for other in range(first, last):
             smaller = lanes.where(keys > space.keys[other], smaller + 1, smaller)
         lanes.store(space.ranks, block, smaller)
         lanes.store(space.taken, block, lanes.splat(0, np.int64))
+    ties = 0
+    for at in range(last - first):
+        rank = space.ranks[at]
+        order[first + rank + space.taken[rank]] = space.rows[first + at]
+        ties += space.taken[rank]
+        space.taken[rank] += 1
+    return ties
 
 
 @subroutine
-def _merge(space: SortSpace, left: int, middle: int, stop: int, target: int) -> None:
-    keys, rows, right = space.keys, space.rows, middle
-    while left < middle and right < stop:
-        from_right = keys[right] < keys[left]
-        source = left + (right - left) * from_right
-        keys[target], rows[target] = keys[source], rows[source]
-        left, right, target = left + 1 - from_right, right + from_right, target + 1
-    first, last = (left, middle) if left < middle else (right, stop)
-    for source in range(first, last):
-        keys[target + source - first], rows[target + source - first] = keys[source], rows[source]
-
-
-@subroutine
-def _sort_by(values: Numbers, order: Int64s, start: int, stop: int, space: SortSpace) -> bool:
-    """Sort `order[start:stop]`, stably, by the values it points at. False if no two are equal."""
-    count, descents, ties = stop - start, 0, 0
-    previous = values[order[start]]
-    for at in range(count):
-        row = order[start + at]
-        key = values[row]
-        space.keys[at], space.rows[at] = key, row
-        descents, ties, previous = descents + (key < previous), ties + (key == previous), key
-    if descents == 0:
-        return ties > 1
-    source, target, ties = len(space.keys) // 2, 0, 0
-    for first in range(0, count, _RUN):
-        run = min(_RUN, count - first)
-        _rank_keys(space, first, run)
-        for at in range(run):
-            rank = space.ranks[at]
-            place = first + rank + space.taken[rank]
-            ties += space.taken[rank]
-            space.taken[rank] += 1
-            if count <= _RUN:
-                order[start + place] = space.rows[at]
-            else:
-                space.keys[source + place] = space.keys[first + at]
-                space.rows[source + place] = space.rows[first + at]
-    if count <= _RUN:
-        return ties > 0
-    width = _RUN
-    while width < count:
-        for first in range(0, count, 2 * width):
-            middle, last = min(first + width, count), min(first + 2 * width, count)
-            _merge(space, source + first, source + middle, source + last, target + first)
-        source, target, width = target, source, 2 * width
-    for at in range(count):
-        order[start + at] = space.rows[source + at]
+def _split(space: SortSpace, first: int, last: int) -> bool:
+    """Deal a part, stably, into smaller ones by its keys' top bits. False if all are equal."""
+    keys, rows = space.keys[first:last], space.rows[first:last]
+    least, most = value_range(keys)
+    if least == most:
+        return False
+    bits = min(64 - leading_zeros(np.uint64(len(keys))) - _KEYS_PER_BIN_BITS, _MOST_BIN_BITS)
+    shift, cursors = shift_for(least, most, bits), space.bins[: 1 << bits]
+    find_bin_starts(keys, least, shift, cursors)
+    for at in range(len(keys)):
+        place = bin_of(keys[at], least, shift)
+        target = first + cursors[place]
+        space.spare_keys[target], space.spare_rows[target] = keys[at], rows[at]
+        cursors[place] += 1
+    for at in range(len(keys)):
+        keys[at], rows[at] = space.spare_keys[first + at], space.spare_rows[first + at]
+    start = 0
+    for end in cursors:
+        if start < end:
+            space.spare_keys[first + start], start = first + end, end
     return True
+
+
+@subroutine
+def _sort_by(values: Numbers, order: Int64s, space: SortSpace) -> bool:
+    """Sort `order`, stably, by the values it points at. False if no two are equal.
+
+    A radix sort from the top: the first unsorted part is split until it is short enough to rank.
+    """
+    descents, ties, previous = 0, -1, values[order[0]]
+    for at in range(len(order)):
+        key = values[order[at]]
+        space.keys[at], space.rows[at] = key, order[at]
+        descents, ties, previous = descents + (key < previous), ties + (key == previous), key
+    first = 0 if descents else len(order)
+    space.spare_keys[0] = len(order)
+    while first < len(order):
+        last = space.spare_keys[first]
+        if last - first <= _RUN:
+            ties += _rank_into(space, first, last, order)
+        elif _split(space, first, last):
+            continue
+        else:
+            for at in range(first, last):
+                order[at] = space.rows[at]
+            ties += 1
+        first = last
+    return ties > 0
 
 
 @subroutine
@@ -99,7 +140,7 @@ def _sort_ties(
     for at in range(start + 1, stop + 1):
         if at == stop or not tied[at]:
             if at - first > 1:
-                _sort_by(values, order, first, at, space)
+                _sort_by(values, order[first:at], space)
             first = at
 
 
@@ -113,7 +154,7 @@ def order_by_time(
         order[at], tied[at] = at, False
     for sequence in range(len(offsets) - 1):
         start, stop = offsets[sequence], offsets[sequence + 1]
-        if stop - start < 2 or not _sort_by(times, order, start, stop, space):
+        if stop - start < 2 or not _sort_by(times, order[start:stop], space):
             continue
         for at in range(start + 1, stop):
             tied[at] = times[order[at]] == times[order[at - 1]]

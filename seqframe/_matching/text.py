@@ -15,10 +15,9 @@ from seqframe._data.symbols import is_binary, symbols_from_python
 def pattern_texts(patterns: PatternColumn, separator: str) -> pa.Array:
     marks = symbols_from_python([separator, ", ", "{", "}", ""], "separator")
     between_steps, between_symbols, opening, closing, nothing = marks
-    steps = pc.binary_join(
-        make_list(patterns.step_offsets, _texts(patterns.symbols)), between_symbols
-    )
-    if len(steps) < len(patterns.symbols):
+    steps = _texts(patterns.symbols)
+    if len(patterns.step_offsets) <= len(steps):  # some step has several symbols
+        steps = pc.binary_join(make_list(patterns.step_offsets, steps), between_symbols)
         braced = pc.binary_join_element_wise(opening, steps, closing, nothing)
         steps = pc.if_else(from_numpy(np.diff(patterns.step_offsets) > 1), braced, steps)
     return pc.binary_join(make_list(patterns.offsets, steps, patterns.present), between_steps)

@@ -17,7 +17,7 @@ from seqframe._functions.model_store import model_named, model_of
 from seqframe._models.hidden.model import HiddenModel
 from seqframe._models.json_format import Model, write_model
 from seqframe._models.markov.chain import Chain
-from seqframe._runtime.arrays import Int32s
+from seqframe._runtime.arrays import Int32s, Int64s
 
 Kind = TypeVar("Kind", bound=Model)
 
@@ -48,7 +48,7 @@ def text_column(models: list[str | None]) -> pa.Array:
     texts = [model or "" for model in models]
     present = np.array([model is not None for model in models], np.bool_)
     column = symbols_from_python(texts, "model").cast(pa.large_string())
-    return take(column, np.arange(len(models)), present)
+    return column if present.all() else take(column, np.arange(len(models)), present)
 
 
 @per_constant
@@ -68,17 +68,25 @@ def distinct_models(column: pa.Array) -> tuple[list[Model], Int32s]:
         )
     texts = Alphabet(column.type)
     if len(column) > 1 and is_view(column.type):
-        # After a join, the rows of one model point to the same bytes, which need one look.
-        pointers = column.buffers()[1].slice(16 * column.offset)
-        as_numbers = pa.Array.from_buffers(pa.decimal128(38, 0), len(column), [None, pointers])
-        seen = Alphabet(as_numbers.type)
-        places = seen.encode(as_numbers, presence(column))
-        examples = np.zeros(len(seen) + 1, np.int64)  # nulls mark the spare last one
-        examples[places] = np.arange(len(column))
-        codes = np.append(texts.encode(take(column, examples[:-1])), np.int32(-1))[places]
+        examples, places = _distinct_views(column)
+        codes = np.append(texts.encode(take(column, examples)), np.int32(-1))[places]
     else:
         codes = texts.encode(column)
     return [model_of(text) for text in texts.values().to_pylist()], codes
+
+
+def _distinct_views(column: pa.Array) -> tuple[Int64s, Int32s]:
+    """A row for each distinct view, and which of those each row has: -1 for a null.
+
+    After a join, the rows of one model point to the same bytes, which so need one look.
+    """
+    views = column.buffers()[1].slice(16 * column.offset)
+    as_numbers = pa.Array.from_buffers(pa.decimal128(38, 0), len(column), [None, views])
+    seen = Alphabet(as_numbers.type)
+    places = seen.encode(as_numbers, presence(column))
+    examples = np.zeros(len(seen) + 1, np.int64)  # nulls mark the spare last one
+    examples[places] = np.arange(len(column))
+    return examples[:-1], places
 
 
 def for_each_model(
@@ -90,20 +98,20 @@ def for_each_model(
     """`compute(sequences, model)` on the rows of each model. A null model gives null."""
     models, codes = distinct_models(model)
 
-    def checked(rows: pa.Array, one: Model) -> pa.Array:
-        column = read_sequences(rows).flat()
-        check_comparable(one.alphabet.type, "model", column.events.type, "sequence")
-        return compute(column, one)
+    def checked(rows: SequenceColumn, one: Model) -> pa.Array:
+        check_comparable(one.alphabet.type, "model", rows.events.type, "sequence")
+        return compute(rows, one)
 
-    if len(model) != 1:
-        sequence = broadcast(sequence, len(model))
+    column = read_sequences(sequence if len(model) == 1 else broadcast(sequence, len(model))).flat()
     if not models:
-        return pa.nulls(len(sequence), result_type(read_sequences(sequence)))
+        return pa.nulls(len(column), result_type(column))
     if len(models) == 1 and codes.min() == 0:
-        return checked(sequence, models[0])
+        return checked(column, models[0])
     order = np.argsort(codes, kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(models) + 1))
-    column = read_sequences(sequence).flat()  # so that the times need not be moved
     grouped = take(make_list(column.offsets, column.events, column.present), order)
-    parts = [checked(grouped[bounds[at] : bounds[at + 1]], one) for at, one in enumerate(models)]
+    parts = [
+        checked(read_sequences(grouped[bounds[at] : bounds[at + 1]]), one)
+        for at, one in enumerate(models)
+    ]
     return take(pa.concat_arrays(parts), ranks_of(order) - bounds[0], codes >= 0)

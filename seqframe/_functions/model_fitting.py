@@ -1,6 +1,7 @@
 """Fitting models, to groups of sequences and to whole tables."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,8 +10,8 @@ import pyarrow as pa
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import from_numpy, unnest
 from seqframe._data.cell_index import recode
-from seqframe._data.columns import read_sequences
-from seqframe._data.distinct import distinct_sequences, take_sequences
+from seqframe._data.columns import SequenceColumn, read_sequences
+from seqframe._data.distinct import distinct_sequences
 from seqframe._data.events import Events
 from seqframe._data.sequences import UNKNOWN, Sequences
 from seqframe._data.symbols import check_comparable, value_type
@@ -18,8 +19,10 @@ from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._functions.model_columns import model_column, of_kind, text_column
 from seqframe._functions.model_options import amount, hmm_settings, memory_option
 from seqframe._functions.model_store import model_of
+from seqframe._models.batches import threads_for
 from seqframe._models.hidden import baum_welch
 from seqframe._models.hidden.model import HiddenModel
+from seqframe._models.hidden.tables import event_cost
 from seqframe._models.json_format import Model, write_model
 from seqframe._models.markov.chain import Chain
 from seqframe._models.markov.run_index import FIRST_RUN
@@ -30,8 +33,18 @@ from seqframe._runtime.arrays import Int32s
 from seqframe._runtime.progress import long_job
 from seqframe._runtime.threads import run_tasks, thread_count
 
-# From sequences in codes of a sorted alphabet to their model, or None if they have no events.
-Fitter = Callable[[Sequences, Alphabet, Report], Model | None]
+_COUNTING_COST = 2
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """From sequences in codes of a sorted alphabet to their model, or None for no events."""
+
+    fit: Callable[[Sequences, Alphabet, Report], Model | None]
+    event_cost: int  # in nanoseconds, of its longest kernel
+
+    def __call__(self, sequences: Sequences, alphabet: Alphabet, report: Report) -> Model | None:
+        return self.fit(sequences, alphabet, report)
 
 
 def fit_markov(sequences: pa.Array, **options: Unpack[MarkovOptions]) -> pa.Array:
@@ -84,9 +97,11 @@ def markov_fitter(options: MarkovOptions) -> Fitter:
     memory = memory_option(options.get("memory", 1))
     smoothing = amount(options.get("smoothing", 1), "smoothing")
     end_state = flag(options.get("end_state", True), "end_state")
-    return lambda sequences, alphabet, _: Chain.fitted(
-        sequences, alphabet, memory, smoothing, end_state
-    )
+
+    def fit(sequences: Sequences, alphabet: Alphabet, _: Report) -> Model:
+        return Chain.fitted(sequences, alphabet, memory, smoothing, end_state)
+
+    return Fitter(fit, _COUNTING_COST)
 
 
 def hmm_fitter(options: HMMOptions, initial: object) -> Fitter:
@@ -108,7 +123,7 @@ def hmm_fitter(options: HMMOptions, initial: object) -> Fitter:
             alphabet = start.alphabet
         return baum_welch.fit_hmm(Training.of(distinct, alphabet), settings, report, start)
 
-    return fit
+    return Fitter(fit, event_cost(max(settings.states)))
 
 
 def _codes_in(known: Alphabet, found: Alphabet) -> Int32s:
@@ -136,9 +151,6 @@ def _fit_groups(groups: pa.Array, fit: Fitter) -> pa.Array:
     """A group's model knows that group's symbols alone. With no sequence it is null."""
     offsets, lists, _ = unnest(groups)
     column = read_sequences(lists).flat()
-    alphabet = Alphabet(value_type(column.events.type))
-    sequences = column.encode(alphabet)
-    recode(sequences.codes, alphabet.sort())
     finished: list[int] = []
 
     def fit_group(group: int) -> str | None:
@@ -146,27 +158,28 @@ def _fit_groups(groups: pa.Array, fit: Fitter) -> pa.Array:
             report((len(finished) + done) / len(groups))
 
         advance(0)
-        rows = np.arange(offsets[group], offsets[group + 1])
-        rows = rows if column.present is None else rows[column.present[rows]]
-        own = _own_symbols(take_sequences(sequences, rows), alphabet)
-        model = fit(*own, advance) if len(rows) else None
+        sequences, alphabet = _encoded(column, offsets[group], offsets[group + 1])
+        model = fit(sequences, alphabet, advance) if sequences.size else None
         finished.append(group)
         return None if model is None else write_model(model)
 
     # A group with much of the data shares its own work among the threads.
-    sizes = np.diff(sequences.offsets[offsets])
+    sizes = np.diff(column.offsets[offsets])
     is_large = sizes * 4 * thread_count() > sizes.sum()
     small, large = (np.flatnonzero(which).tolist() for which in (~is_large, is_large))
     with long_job("Fitting models") as report:
-        models = dict(zip(small, run_tasks(fit_group, small), strict=True))
+        with threads_for(sizes[small].sum() / max(len(small), 1) * fit.event_cost):
+            models = dict(zip(small, run_tasks(fit_group, small), strict=True))
         models |= {group: fit_group(group) for group in large}
     return text_column([models[group] for group in range(len(groups))])
 
 
-def _own_symbols(sequences: Sequences, alphabet: Alphabet) -> tuple[Sequences, Alphabet]:
-    is_used = np.zeros(len(alphabet) + 1, np.bool_)  # NULL marks the spare last one
-    is_used[sequences.codes] = True
-    if is_used[:-1].all():
-        return sequences, alphabet
-    recode(sequences.codes, np.cumsum(is_used, dtype=np.int32) - 1)
-    return sequences, Alphabet.of(alphabet.decode(np.flatnonzero(is_used[:-1])))
+def _encoded(column: SequenceColumn, start: int, stop: int) -> tuple[Sequences, Alphabet]:
+    """The rows of a range that are not null, in codes of their own sorted alphabet."""
+    offsets = column.offsets[start : stop + 1]
+    alphabet = Alphabet(value_type(column.events.type))
+    codes = alphabet.encode(column.events[offsets[0] : offsets[-1]])
+    recode(codes, alphabet.sort())
+    if column.present is not None:  # a null row holds no events
+        offsets = offsets[np.append(column.present[start:stop], True)]
+    return Sequences(offsets - offsets[0], codes), alphabet

@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from seqframe._models.batches import threads_for
 from seqframe._models.hidden.baum_welch import Climb, check_fit, fit_hmm
 from seqframe._models.hidden.model import HiddenModel
 from seqframe._models.markov.chain import Chain
@@ -22,9 +23,9 @@ from seqframe._models.probabilities import logarithm
 from seqframe._models.room import check_room
 from seqframe._models.training import Report, Settings, Training
 from seqframe._runtime.arrays import Floats
-from seqframe._runtime.threads import run_tasks, thread_count, use_threads
+from seqframe._runtime.threads import run_tasks
 
-_THREAD_EVENTS = 1 << 16  # below this, Python's share of a round is too large for threads to pay
+_STEP_COST = 2  # nanoseconds, at least, in each pass of a round
 _EVENTS_PER_CALL = 1 << 22
 # For each cluster, in this round, the next and the best restart.
 _BYTES_PER_MEMBERSHIP, _BYTES_PER_RUN = 48, 104
@@ -241,7 +242,7 @@ def _converge(
 ) -> Mixture:
     """The memberships that are returned are those under the returned models."""
     events, rounds, before = training.events, 0, -math.inf
-    with use_threads(thread_count() if len(training.sequences.codes) > _THREAD_EVENTS else 1):
+    with threads_for(_STEP_COST * len(training.sequences.codes)):
         while True:
             advance(rounds / max(settings.max_iter, 1))
             joint = np.array(run_tasks(lambda component: component.log_likelihoods(), components))

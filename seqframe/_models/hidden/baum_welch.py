@@ -14,6 +14,7 @@ import numpy as np
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._errors import SeqframeError
+from seqframe._models.batches import threads_for
 from seqframe._models.hidden.backward import Smoothed
 from seqframe._models.hidden.model import Candidate, HiddenModel
 from seqframe._models.hidden.passes import run_both_ways
@@ -98,9 +99,11 @@ def fit_hmm(
         start = initial or _random_model(training.alphabet, frequencies, states, random)
         return _converge(training, start, float(frequencies.sum()), settings, advance)
 
-    numbers = range(len(starts))
-    has_few_blocks = len(_blocks(training, max(settings.states))) < 4 * thread_count()
-    models = run_tasks(climb, numbers) if has_few_blocks else list(map(climb, numbers))
+    # Threads share the blocks of each climb if there are enough, and otherwise take a climb each.
+    numbers, most = range(len(starts)), max(settings.states)
+    has_few_blocks = _block_count(training, most) < 4 * thread_count()
+    with threads_for(len(training.sequences.codes) * 2 * event_cost(most)):
+        models = run_tasks(climb, numbers) if has_few_blocks else list(map(climb, numbers))
     best = [
         min(models[first : first + settings.restarts], key=_bic)
         for first in range(0, len(models), settings.restarts)
@@ -111,10 +114,10 @@ def fit_hmm(
 def check_fit(training: Training, settings: Settings, models: int = 1) -> None:
     """Refuse a fit that memory cannot hold, with that many `models` under way at once."""
     states, symbols = max(settings.states), len(training.alphabet)
-    check_trellis(training.sequences.offsets, states)
     starts, width = len(settings.states) * settings.restarts, width_of(states)
     blocks = _block_count(training, states)
     climbs = max(min(starts, thread_count()), models)
+    check_trellis(training.sequences.offsets, states, climbs)
     tables = starts + climbs * _TABLES_PER_CLIMB + min(blocks, _BLOCKS_AT_ONCE * thread_count())
     check_room(
         tables * 8 * width * (symbols + 2 * width),

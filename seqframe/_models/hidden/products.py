@@ -17,6 +17,8 @@ from seqframe._runtime.lanes import load, maximum, multiply_add, splat, store
 Vector: TypeAlias = Any
 
 _TILE = 8
+# What becomes of a row's terms: their sum is stored or added, or in logarithms the largest stored.
+_SUM, _ADD, _BEST = range(3)
 
 
 class _Left(NamedTuple):
@@ -36,18 +38,16 @@ def multiply(
 ) -> Vector:
     """`out = rows[at:] @ table`, for `count` rows. Gives the head: the first vector of `out`."""
     width = row_width(tables)
-    return _product(
-        _Left(rows, at, count, width, tables.states, 1), table, width, out, False, False
-    )
+    left = _Left(rows, at, count, width, tables.states, 1)
+    return _product(left, table, width, out, _SUM)
 
 
 @inlined
 def best_routes(logs: Tables, rows: Floats, count: int, out: Floats) -> Vector:
     """As `multiply` by the transitions, in logarithms and with the largest term for the sum."""
     width = row_width(logs)
-    return _product(
-        _Left(rows, 0, count, width, logs.states, 1), logs.transition, width, out, False, True
-    )
+    left = _Left(rows, 0, count, width, logs.states, 1)
+    return _product(left, logs.transition, width, out, _BEST)
 
 
 @inlined
@@ -56,7 +56,8 @@ def add_outer_products(
 ) -> None:
     """`out += rows[at:].T @ others`, for `count` rows of each."""
     width = row_width(tables)
-    _product(_Left(rows, at, tables.states, 1, count, width), others, width, out, True, False)
+    transposed = _Left(rows, at, tables.states, 1, count, width)
+    _product(transposed, others, width, out, _ADD)
 
 
 @inlined
@@ -66,48 +67,51 @@ def vector_at(out: Floats, cell: int, head: Vector) -> Vector:
 
 
 @inlined
-def _product(left: _Left, right: Floats, width: int, out: Floats, adds: bool, best: bool) -> Vector:
-    nothing, row = splat(-math.inf if best else 0.0, np.float64), 0
+def _product(left: _Left, right: Floats, width: int, out: Floats, mode: int) -> Vector:
+    nothing, row = splat(-math.inf if mode == _BEST else 0.0, np.float64), 0
     while row + _TILE <= left.rows:
         for vector in range(width // LANES):
             lane = vector * LANES
             low = high = (nothing, nothing, nothing, nothing)
             for column in range(left.columns):
                 factors = load(right, column * width + lane)
-                low = _four_terms(low, left, row, column, factors, best)
-                high = _four_terms(high, left, row + 4, column, factors, best)
+                low = _four_terms(low, left, row, column, factors, mode)
+                high = _four_terms(high, left, row + 4, column, factors, mode)
             for place, finished in enumerate(low + high):
-                _put(out, (row + place) * width + lane, finished, adds)
+                _put(out, (row + place) * width + lane, finished, mode)
         row += _TILE
     sums = nothing
     while row < left.rows:
         for vector in range(width // LANES):
             lane, sums = vector * LANES, nothing
             for column in range(left.columns):
-                sums = _term(sums, left, row, column, load(right, column * width + lane), best)
-            _put(out, row * width + lane, sums, adds)
+                sums = _term(sums, left, row, column, load(right, column * width + lane), mode)
+            _put(out, row * width + lane, sums, mode)
         row += 1
-    return sums if row * width == LANES else load(out, 0)
+    is_one_vector = row * width == LANES
+    return sums if is_one_vector else load(out, 0)
 
 
 @inlined
 def _four_terms(
-    sums: tuple[Vector, ...], left: _Left, row: int, column: int, factors: Vector, best: bool
+    sums: tuple[Vector, ...], left: _Left, row: int, column: int, factors: Vector, mode: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
     return (
-        _term(sums[0], left, row, column, factors, best),
-        _term(sums[1], left, row + 1, column, factors, best),
-        _term(sums[2], left, row + 2, column, factors, best),
-        _term(sums[3], left, row + 3, column, factors, best),
+        _term(sums[0], left, row, column, factors, mode),
+        _term(sums[1], left, row + 1, column, factors, mode),
+        _term(sums[2], left, row + 2, column, factors, mode),
+        _term(sums[3], left, row + 3, column, factors, mode),
     )
 
 
 @inlined
-def _term(sums: Vector, left: _Left, row: int, column: int, factors: Vector, best: bool) -> Vector:
+def _term(sums: Vector, left: _Left, row: int, column: int, factors: Vector, mode: int) -> Vector:
     share = left.cells[left.at + row * left.row_stride + column * left.column_stride]
-    return maximum(factors + share, sums) if best else multiply_add(factors, share, sums)
+    if mode == _BEST:
+        return maximum(factors + share, sums)
+    return multiply_add(factors, share, sums)
 
 
 @inlined
-def _put(out: Floats, at: int, sums: Vector, adds: bool) -> None:
-    store(out, at, sums + load(out, at) if adds else sums)
+def _put(out: Floats, at: int, sums: Vector, mode: int) -> None:
+    store(out, at, sums + load(out, at) if mode == _ADD else sums)

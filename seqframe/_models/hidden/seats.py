@@ -81,11 +81,10 @@ def seats_for(longest: int, width: int) -> int:
     return max(1, min(_SHARED_CELLS // (longest * width), SEATS))
 
 
-def check_trellis(offsets: Int64s, states: int) -> None:
-    """A pass that goes back keeps a row for each event, and each thread may have a long one."""
-    lengths = offsets[1:] - offsets[:-1]
-    longest = int(lengths.max(initial=0))
-    events = min(longest * thread_count(), int(offsets[-1] - offsets[0]))
+def check_trellis(offsets: Int64s, states: int, passes: int = 1) -> None:
+    """A thread keeps a row for each event of its sequence, and `passes` may run at once."""
+    longest = int((offsets[1:] - offsets[:-1]).max(initial=0))
+    events = min(longest * thread_count(), passes * int(offsets[-1] - offsets[0]))
     check_room(
         events * 8 * (width_of(states) + 1),
         f"{states:,} states on a sequence of {longest:,} events",

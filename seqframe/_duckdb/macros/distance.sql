@@ -1,7 +1,9 @@
 -- function _sf_edit_distance = distance.edit_distance RETURNS BIGINT
 -- function _sf_edit_similarity = distance.edit_similarity RETURNS DOUBLE
 -- function _sf_lcs_length = distance.lcs_length RETURNS BIGINT
--- function _sf_edit_operations = distance.edit_operations RETURNS STRUCT(operation VARCHAR,
+-- function _sf_edits_as_integers = distance.edit_operations RETURNS STRUCT(operation VARCHAR,
+--   position BIGINT, other_position BIGINT, event BIGINT, other_event BIGINT)[]
+-- function _sf_edits_as_text = distance.edit_operations RETURNS STRUCT(operation VARCHAR,
 --   position BIGINT, other_position BIGINT, event VARCHAR, other_event VARCHAR)[]
 -- function _sf_weighted_distance = distance.weighted_by_options RETURNS DOUBLE
 -- volatile function _sf_substitution_costs = costs.substitution_costs RETURNS
@@ -24,13 +26,23 @@ CREATE MACRO edit_similarity(sequence, other, metric := NULL) AS
 -- The length of the longest common subsequence of two lists or texts.
 CREATE MACRO lcs_length(sequence, other) AS _sf_lcs_length(sequence, _sf_other(other), $options);
 
-CREATE MACRO _sf_typed_edits(sequence, other, metric, first_position) AS cast_to_type(
-    _sf_edit_operations(sequence, _sf_other(other), $options(metric, first_position)),
-    [{
-        'operation': '', 'position': 0::BIGINT, 'other_position': 0::BIGINT,
-        'event': _sf_event_type(sequence), 'other_event': _sf_event_type(other)
-    }]
-);
+CREATE MACRO _sf_like_edits(edits, sequence, other) AS cast_to_type(edits, [{
+    'operation': '', 'position': 0::BIGINT, 'other_position': 0::BIGINT,
+    'event': _sf_event_type(sequence), 'other_event': _sf_event_type(other)
+}]);
+
+-- As _sf_by_event_type, for the events of two sequences.
+CREATE MACRO _sf_typed_edits(sequence, other, metric, first_position) AS CASE
+    WHEN _sf_is_integer(_sf_event_type(sequence)) AND _sf_is_integer(_sf_event_type(other))
+    THEN _sf_like_edits(
+        _sf_edits_as_integers(sequence, _sf_other(other), $options(metric, first_position)),
+        sequence, other
+    )
+    ELSE _sf_like_edits(
+        _sf_edits_as_text(sequence, _sf_other(other), $options(metric, first_position)),
+        sequence, other
+    )
+END;
 
 -- A shortest list of the edits that turn a list or text into another, each with its operation
 -- (insert, delete, substitute or transpose), its positions from 1 and its events.

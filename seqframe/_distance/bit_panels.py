@@ -1,7 +1,7 @@
 """Edit distances from each query to blocks of targets, a strip of their tables at a time.
 
-A target is padded at its start, so that all tables of a query end in one cell. Tables of several
-strips are computed only in a band, which holds every path that can reach that cell within a bound
+A target is padded at its start, so that all tables of a query end in one cell. Large tables
+are computed only in a band, which holds every path that can reach that cell within a bound
 (Ukkonen, 1985). Cells outside are taken to rise, which overstates only distances past the bound.
 The bound is what the distances so far have needed; the few that need more are computed again.
 """
@@ -29,8 +29,9 @@ from seqframe._runtime.arrays import Int32s, Int64s
 from seqframe._runtime.compile import inlined, kernel, subroutine
 from seqframe._runtime.watch import Watch, goes_on
 
-_BANDED_TURN_EVENTS, _TURN_EVENTS = 1 << 15, 1 << 20
-_TURN_QUERIES = 1 << 10
+# The most in a turn: events whose edges stay in the cache, events between reports, and queries.
+_EDGE_EVENTS, _TURN_EVENTS, _TURN_QUERIES = 1 << 15, 1 << 20, 1 << 10
+_WORTH_A_BAND = 96  # rows
 # A reach is a distance over the longer one's length, in these units.
 _WHOLE_LENGTH = 1 << 20
 _FIRST_REACH, _REACH_MARGIN = _WHOLE_LENGTH // 256, 1.02
@@ -52,7 +53,7 @@ class Workspace(NamedTuple):
     def empty(cls, symbols: int, longest: int) -> "Workspace":
         return cls(
             Strip.empty(symbols),
-            Edge.empty(_BANDED_TURN_EVENTS + longest),
+            Edge.empty(_EDGE_EVENTS + longest),
             np.empty(BLOCK, np.int32),
             np.empty(BLOCK, np.int32),
             np.empty((_TURN_QUERIES, 2), np.int64),
@@ -65,6 +66,7 @@ class _Block(NamedTuple):
     first: int  # target
     height: int  # of its tables, in whole passes
     padding: int  # the most that a lane has
+    keeps_edges: bool  # from one strip to the next
     is_banded: bool
 
 
@@ -78,12 +80,13 @@ def _lay_out_block(metric: int, panel: Panel, first: int, work: Workspace) -> _B
     for lane in range(BLOCK):
         work.paddings[lane] = 0 if metric == HAMMING else height - work.lengths[lane]
         padding = max(padding, work.paddings[lane])
-    return _Block(first, height, padding, height > STRIP_ROWS and metric != HAMMING)
+    keeps_edges = height > STRIP_ROWS and metric != HAMMING
+    return _Block(first, height, padding, keeps_edges, keeps_edges and height > _WORTH_A_BAND)
 
 
 @inlined
 def _next_turn(panel: Panel, block: _Block, start: int) -> range:
-    stop, events, most = start, 0, _BANDED_TURN_EVENTS if block.is_banded else _TURN_EVENTS
+    stop, events, most = start, 0, _EDGE_EVENTS if block.keeps_edges else _TURN_EVENTS
     while stop < min(len(panel.queries), start + _TURN_QUERIES) and events < most:
         events += span(panel, panel.queries[stop])[1]
         stop += 1
@@ -170,7 +173,8 @@ def _run_strip(
             start, stop = _move_band(metric, panel, block, top, width, distances, turn, place, work)
         else:
             start, stop = 0, width
-            start_edge(metric, edge, start, stop)
+            if top == 0:
+                start_edge(metric, edge, place, place + width)
         events = panel.codes[first + start : first + stop]
         # With the metric as a constant, the loops hold no branch on it.
         if metric == LEVENSHTEIN:
@@ -182,7 +186,7 @@ def _run_strip(
         else:
             cross_strip(DAMERAU, strip, rows, events, edge, place + start)
         add_steps(strip.side, 0, rows, distances)
-        place += width * block.is_banded
+        place += width * block.keeps_edges
 
 
 @subroutine

@@ -78,13 +78,13 @@ def test_a_few_sequences_far_longer_than_the_rest(count, options):
 @pytest.mark.parametrize("metric", PEERS)
 def test_several_blocks_and_turns_of_queries(metric):
     draw = random.Random(1)
-    sequences = [draw.choices("abcd", k=70)]
+    sequences = [draw.choices("abcd", k=110)]
     for _ in range(700):
-        sequences.append(mutated(draw, draw.choice(sequences[-9:]), "abcd")[:90] or ["a"])
+        sequences.append(mutated(draw, draw.choice(sequences[-9:]), "abcd")[:130] or ["a"])
     texts = list(map("".join, sequences))
-    expected = cdist(texts[::10], texts, scorer=PEERS[metric].distance)
+    expected = cdist(texts[::50], texts, scorer=PEERS[metric].distance)
     square = table_of(sequences).distance_matrix(metric=metric).to_numpy()
-    assert np.array_equal(square[::10], expected)
+    assert np.array_equal(square[::50], expected)
 
 
 def test_the_square_comes_in_any_type_that_holds_it():

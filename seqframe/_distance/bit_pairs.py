@@ -22,7 +22,7 @@ from seqframe._distance.pairs import Pairs, common_ends, longer_first, spans
 from seqframe._distance.panels import Panel, span
 from seqframe._runtime.arrays import Int64s, Numbers, UInt64s
 from seqframe._runtime.compile import inlined, kernel, subroutine
-from seqframe._runtime.lanes import convert, load_like, mask_bits, splat, store, where
+from seqframe._runtime.lanes import load_lanes, mask_bits, store, where, zeros
 from seqframe._runtime.machine import count_ones
 from seqframe._runtime.watch import Watch, goes_on
 
@@ -44,21 +44,21 @@ def edge_words(columns: Any) -> Any:
 
 @inlined
 def strip_of(codes: Numbers, start: int) -> Word:
-    return load_like(codes, start, splat(0, np.uint8))
+    return load_lanes(codes, start, WORD_BITS)
 
 
 @inlined
 def _ones_among(word: np.uint64, bits: int) -> int:
-    return count_ones(word << WORD_BITS - bits) if bits else 0
+    return count_ones(word << (WORD_BITS - bits)) if bits else 0
 
 
 @inlined
 def _run_lanes(metric: int, width: int, scratch: UInt64s) -> None:
-    zero = convert(splat(0, np.uint32), np.uint64)
-    widths, column = load_like(scratch, _WIDTHS * _LANES, zero), first_column(zero)
+    zero = zeros(_LANES, np.uint64)
+    widths, column = load_lanes(scratch, _WIDTHS * _LANES, _LANES), first_column(zero)
     rises, falls = column[0], column[1]
     for at in range(width):
-        matches = load_like(scratch, at * _LANES, zero)
+        matches = load_lanes(scratch, at * _LANES, _LANES)
         column, _ = next_column(metric, column, matches, top_edge(zero))
         rises, falls = where(widths > at, column[0], rises), where(widths > at, column[1], falls)
     store(scratch, _RISES * _LANES, rises)
@@ -120,7 +120,7 @@ def run_strip(
             if trace is not None:
                 trace[event, 0], trace[event, 1], trace[event, 2] = column[:3]
         for word in range(EDGE_WORDS):
-            edge[at + word] = queue[word] << WORD_BITS - count
+            edge[at + word] = queue[word] << (WORD_BITS - count)
     return column
 
 

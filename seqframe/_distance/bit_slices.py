@@ -17,7 +17,7 @@ from seqframe._distance.edit_kinds import DAMERAU, INDEL, LEVENSHTEIN, OSA
 from seqframe._distance.panels import BLOCK, Panel, span
 from seqframe._runtime.arrays import Bytes, Int32s, Int64s
 from seqframe._runtime.compile import inlined, subroutine
-from seqframe._runtime.lanes import VECTOR_BYTES, convert, load_like, splat, store, where
+from seqframe._runtime.lanes import convert, load_lanes, store, where, zeros
 
 Word: TypeAlias = Any  # lane `b * WORD_BYTES + n` is bit `b` of byte `n`
 # What a cell gets from its neighbour on one side: where the step along that side rises and falls,
@@ -26,7 +26,6 @@ Word: TypeAlias = Any  # lane `b * WORD_BYTES + n` is bit `b` of byte `n`
 Side: TypeAlias = tuple[Word, Word, Word, Word, Word]
 
 WORD_BYTES = BLOCK // 8
-_AS_MANY_AS_BYTES = np.dtype(f"u{VECTOR_BYTES // WORD_BYTES}").type  # in a vector of lanes
 STRIP_ROWS = 32
 PASS_ROWS = 4  # as many as keep their steps in sixteen registers
 _PASSES = STRIP_ROWS // PASS_ROWS
@@ -73,13 +72,14 @@ class Edge(NamedTuple):
 
 
 @inlined
-def _no_lanes() -> Word:
-    return convert(splat(0, _AS_MANY_AS_BYTES), np.uint8)
+def _none() -> Word:
+    """The word that holds no pair."""
+    return zeros(WORD_BYTES, np.uint8)
 
 
 @inlined
 def _word(words: Bytes, index: int) -> Word:
-    return load_like(words, index * WORD_BYTES, _no_lanes())
+    return load_lanes(words, index * WORD_BYTES, WORD_BYTES)
 
 
 @inlined
@@ -96,7 +96,7 @@ def _set_step(steps: Bytes, index: int, rises: Word, falls: Word) -> None:
 @inlined
 def _open_slot(strip: Strip, slot: int) -> None:
     for row in range(PASS_ROWS):
-        store(strip.mismatches, (slot * PASS_ROWS + row) * WORD_BYTES, ~_no_lanes())
+        store(strip.mismatches, (slot * PASS_ROWS + row) * WORD_BYTES, ~_none())
 
 
 @inlined
@@ -108,7 +108,7 @@ def _place_of(lane: int) -> tuple[int, int]:
 @inlined
 def _mark_filled(top: int, paddings: Int32s, filled: Bytes) -> None:
     for row in range(STRIP_ROWS):
-        store(filled, row * WORD_BYTES, _no_lanes())
+        store(filled, row * WORD_BYTES, _none())
     for lane in range(BLOCK):
         (byte, bit), row = _place_of(lane), max(paddings[lane] - top, 0)
         if row < STRIP_ROWS:
@@ -188,7 +188,7 @@ def _cell(metric: int, top: Side, left: Side, mismatches: Word) -> tuple[Side, S
 @inlined
 def _border(rises: Word) -> Side:
     """A side with no cell beyond it."""
-    return rises, _no_lanes(), _no_lanes(), _no_lanes(), ~_no_lanes()
+    return rises, _none(), _none(), _none(), ~_none()
 
 
 @inlined
@@ -246,14 +246,14 @@ def cross_diagonal(strip: Strip, events: Int32s) -> None:
     """For Hamming's distance: a step that falls wherever an event equals that of its own row."""
     for row in range(len(events)):
         word = _first_word(strip, events[row], row) + row % PASS_ROWS
-        _set_step(strip.side, row, _no_lanes(), ~_word(strip.mismatches, word))
+        _set_step(strip.side, row, _none(), ~_word(strip.mismatches, word))
 
 
 @inlined
 def start_edge(metric: int, edge: Edge, start: int, stop: int) -> None:
     """Steps that rise, as those of a table's top row do."""
     for at in range(start, stop):
-        _write_edge(metric, edge, at, _border(~_no_lanes()))
+        _write_edge(metric, edge, at, _border(~_none()))
 
 
 @inlined
@@ -267,7 +267,7 @@ def add_steps(steps: Bytes, start: int, count: int, values: Int32s) -> None:
 
     They are summed as 0, 1 or 2 each, in a word for each binary digit, and only then spread out.
     """
-    d0 = d1 = d2 = d3 = d4 = d5 = d6 = _no_lanes()
+    d0 = d1 = d2 = d3 = d4 = d5 = d6 = _none()
     for at in range(start, start + count):
         rises, falls = _step(steps, at)
         d0, carry = _add_bit(d0, ~(rises | falls))
@@ -278,8 +278,8 @@ def add_steps(steps: Bytes, start: int, count: int, values: Int32s) -> None:
         d5, carry = _add_bit(d5, carry)
         d6 |= carry
     for bit in range(8):
-        sums = _no_lanes()
+        sums = _none()
         for digit in (d6, d5, d4, d3, d2, d1, d0):
-            sums = sums + sums + where(digit & 1 << bit != 0, _no_lanes() + 1, 0)
-        before = load_like(values, bit * WORD_BYTES, sums)
+            sums = sums + sums + where((digit & (1 << bit)) != 0, _none() + 1, 0)
+        before = load_lanes(values, bit * WORD_BYTES, WORD_BYTES)
         store(values, bit * WORD_BYTES, before + convert(sums, np.int32) - count)

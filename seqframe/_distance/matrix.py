@@ -9,14 +9,7 @@ from numpy.typing import DTypeLike
 
 from seqframe._data.sequences import Sequences
 from seqframe._distance.pairs import COMPARING
-from seqframe._distance.panels import (
-    BLOCK,
-    Metric,
-    Panel,
-    Request,
-    distinct_by_length,
-    longest_of,
-)
+from seqframe._distance.panels import BLOCK, Metric, Panel, Request, distinct_by_length, longest_of
 from seqframe._errors import InputTypeError
 from seqframe._runtime.arrays import Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined, kernel
@@ -33,11 +26,11 @@ from seqframe._runtime.threads import (
 )
 from seqframe._runtime.watch import Watch, count_done, watched
 
-_SQUARE = 64
+_TILE = 64  # rows and columns that are copied at a time
 # A query costs its events and a few more. Each panel first prepares its targets, so few are best.
 _QUERY_COST, _LEAST_PANEL_COST, _GREATEST_PANEL_COST = 128, 1 << 12, 1 << 18
 _PANELS_PER_THREAD = 6
-_LANES_WORTH_FILLING = 16
+_LANES_WORTH_FILLING, _SHORT = 16, 64
 _ROWS_AHEAD = 8
 _REMEDY = "Use `nearest_neighbors`, which keeps only the closest, or take a sample of the keys."
 
@@ -78,8 +71,8 @@ def distance_matrix(sequences: Sequences, metric: Metric) -> Matrix:
     if dtype.kind == "i":
         dtype = np.min_scalar_type(2 * longest_of(distinct.sequences))
     _check_room(sequences.size, square_bytes + size**2 * dtype.itemsize)
-    # Rows are an odd number of blocks apart, or those of a block would compete for one cache set.
-    distances = aligned(dtype, size, (-(-size // _SQUARE) | 1) * _SQUARE)
+    # Rows are an odd number of tiles apart, or those of a tile would compete for one cache set.
+    distances = aligned(dtype, size, (-(-size // _TILE) | 1) * _TILE)
     cells = len(distinct.sequences.codes) ** 2 / (2 if metric.is_symmetric else 1)
     watched(COMPARING, cells, partial(_fill, distinct.sequences, metric, distances))
     np.fill_diagonal(distances, 0)
@@ -100,10 +93,10 @@ def _fill(sequences: Sequences, metric: Metric, distances: Numbers, watch: Watch
 
 
 def _plan_panels(offsets: Int64s, mirror: bool) -> list[tuple[range, range]]:
-    """Rows and columns, the dearest first.
+    """The rows and columns of each panel, those of the longest sequences first.
 
     The longer of two is the target, except for the few that would leave most lanes idle. Blocks are
-    counted from the longest target, so that only the shortest may leave one part empty.
+    counted from the longest target, so that the one that is not full has the shortest.
     """
     size = len(offsets) - 1
     regular = _first_outsized(np.diff(offsets)) if mirror else size
@@ -125,7 +118,7 @@ def _plan_panels(offsets: Int64s, mirror: bool) -> list[tuple[range, range]]:
 def _first_outsized(lengths: Numbers) -> int:
     """Of ascending lengths, the first that is far past most of the last block's."""
     usual = lengths[-_LANES_WORTH_FILLING] if len(lengths) >= _LANES_WORTH_FILLING else 0
-    return int(lengths.searchsorted(2 * usual + _SQUARE, side="right"))
+    return int(lengths.searchsorted(2 * usual + _SHORT, side="right"))
 
 
 def _check_room(sequences: int, size: int) -> None:
@@ -133,24 +126,27 @@ def _check_room(sequences: int, size: int) -> None:
 
 
 @inlined
-def _prefetch_block(distances: Numbers, start: int) -> None:
-    for at in range(0, _SQUARE, VECTOR_BYTES // distances.itemsize):
+def _prefetch_tile(distances: Numbers, start: int) -> None:
+    for at in range(0, _TILE, VECTOR_BYTES // distances.itemsize):
         prefetch(distances, start + at)
 
 
 @kernel
 def _scatter(panel: Panel, mirror: bool, distances: Numbers) -> None:
-    """Copy the panel of a range of queries into place, and its mirror image a square at a time."""
+    """Copy the panel of a range of queries into place, and its mirror image a tile at a time.
+
+    Here and in `_expand`, `opaque` keeps LLVM from making gathers, which are slower than loads.
+    """
     first, targets = panel.queries[0], panel.stop - panel.start
-    for top in range(0, len(panel.queries), _SQUARE):
-        found = panel.distances[top : top + _SQUARE]
+    for top in range(0, len(panel.queries), _TILE):
+        found = panel.distances[top : top + _TILE]
         for query in range(len(found)):
             row = distances[first + top + query, panel.start :]
             for target in range(targets):
                 row[target] = found[query, target]
         for target in range(targets if mirror else 0):
             row = distances[panel.start + target, first + top :]
-            _prefetch_block(row, _ROWS_AHEAD * distances.shape[1])
+            _prefetch_tile(row, _ROWS_AHEAD * distances.shape[1])
             for query in range(len(found)):
                 row[query] = found[opaque(query), target]
 
@@ -159,12 +155,9 @@ def _scatter(panel: Panel, mirror: bool, distances: Numbers) -> None:
 def _expand(distinct: Numbers, rows: Int32s, columns: Int32s, square: Numbers) -> None:
     """A row is read in no order, so the next one is fetched while it is."""
     for row in range(len(rows)):
-        source, coming, target = (
-            distinct[rows[row]],
-            distinct[rows[min(row + 1, len(rows) - 1)]],
-            square[row],
-        )
-        for start in range(0, len(columns), _SQUARE):
-            _prefetch_block(coming, min(start, len(coming) - _SQUARE))
-            for column in range(start, min(start + _SQUARE, len(columns))):
+        source, target = distinct[rows[row]], square[row]
+        coming = distinct[rows[min(row + 1, len(rows) - 1)]]
+        for start in range(0, len(columns), _TILE):
+            _prefetch_tile(coming, min(start, len(coming) - _TILE))
+            for column in range(start, min(start + _TILE, len(columns))):
                 target[column] = source[opaque(columns[column])]

@@ -22,7 +22,7 @@ from seqframe._distance.panels import (
 )
 from seqframe._runtime.arrays import NO_INT64S, Floats, Int64s, Numbers, expand_runs, offsets_of
 from seqframe._runtime.compile import inlined, kernel
-from seqframe._runtime.lanes import load_like, mask_bits, splat
+from seqframe._runtime.lanes import load_lanes, mask_bits
 from seqframe._runtime.machine import trailing_zeros
 from seqframe._runtime.memory import available_bytes, check_fits
 from seqframe._runtime.threads import run_tasks, split_by_cost
@@ -260,9 +260,10 @@ def _keep_nearest(panel: Panel, members: _Members, heaps: _Heaps) -> None:
         row, heap = panel.distances[query], panel.queries[query] - heaps.first
         distances, targets = heaps.distances[heap], heaps.targets[heap]
         for block in range(0, count, _LANES):
-            near = mask_bits(load_like(row, block, splat(0, np.uint8)) <= distances[0])
+            near = mask_bits(load_lanes(row, block, _LANES) <= distances[0])
             while near and block + trailing_zeros(near) < count:
-                column, near = block + trailing_zeros(near), near & near - np.uint64(1)
+                column = block + trailing_zeros(near)
+                near &= near - np.uint64(1)
                 equal = panel.start + column - members.first
                 for at in range(members.offsets[equal], members.offsets[equal + 1]):
                     if not _is_before(row[column], members.targets[at], distances[0], targets[0]):

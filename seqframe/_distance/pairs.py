@@ -59,7 +59,7 @@ def _copy_low_bits(left: Numbers, right: Numbers, codes: Numbers) -> bool:
         for at in range(len(values)):
             copies[at] = value = np.int64(values[at])
             in_any, in_all = in_any | value, in_all & value
-    return bool((in_any & ~in_all) >> 8 * codes.itemsize == 0)
+    return bool((in_any & ~in_all) >> (8 * codes.itemsize) == 0)
 
 
 @inlined
@@ -76,7 +76,7 @@ def spans(pairs: Pairs, row: int) -> tuple[int, int, int, int]:
 
 @inlined
 def longer_first(left: int, m: int, right: int, n: int) -> tuple[int, int, int, int]:
-    swap = (left ^ right) & (m - n >> 63)  # which is longer is too random to branch on
+    swap = (left ^ right) & ((m - n) >> 63)  # which is longer is too random to branch on
     return left ^ swap, max(m, n), right ^ swap, min(m, n)
 
 

@@ -10,17 +10,10 @@ import numpy as np
 
 from seqframe._data.sequences import UNKNOWN, Sequences
 from seqframe._distance.pairs import COMPARING, Pairs, measure, spans
-from seqframe._distance.panels import (
-    Compare,
-    Panel,
-    Request,
-    longest_of,
-    span,
-    target_span,
-)
+from seqframe._distance.panels import Compare, Panel, Request, longest_of, span, target_span
 from seqframe._runtime.arrays import Floats, Int32s
 from seqframe._runtime.compile import inlined, kernel, subroutine
-from seqframe._runtime.lanes import load_like, minimum, splat, store
+from seqframe._runtime.lanes import load_lanes, minimum, store
 from seqframe._runtime.scratch import aligned, per_thread
 from seqframe._runtime.watch import Watch, goes_on, watched
 
@@ -61,10 +54,8 @@ def _row_by_row(
             row[j + 1] = row[j] + costs.insertion[pairs.codes[across + j] - UNKNOWN]
         for i in range(m):
             symbol = pairs.codes[down + i] - UNKNOWN
-            deletion, substitution = (
-                costs.deletion[symbol],
-                costs.substitution[costs.classes[symbol]],
-            )
+            deletion = costs.deletion[symbol]
+            substitution = costs.substitution[costs.classes[symbol]]
             diagonal = row[0]
             least = left = row[0] = diagonal + deletion
             for j in range(n):
@@ -142,14 +133,13 @@ def _make_profile(symbol: int, costs: Costs, targets: _Targets, profile: Floats)
 
 @inlined
 def _next_row(deletion: float, profile: Floats, targets: _Targets) -> None:
-    lanes = splat(0, np.int32)
-    diagonal = load_like(targets.row, 0, lanes)
+    diagonal = load_lanes(targets.row, 0, _LANES)
     left = diagonal + deletion
     store(targets.row, 0, left)
     for at in range(0, len(profile), _LANES):
-        up = load_like(targets.row, at + _LANES, lanes)
-        best = minimum(diagonal + load_like(profile, at, lanes), up + deletion)
-        left = minimum(best, left + load_like(targets.insertions, at, lanes))
+        up = load_lanes(targets.row, at + _LANES, _LANES)
+        best = minimum(diagonal + load_lanes(profile, at, _LANES), up + deletion)
+        left = minimum(best, left + load_lanes(targets.insertions, at, _LANES))
         store(targets.row, at + _LANES, left)
         diagonal = up
 
@@ -172,7 +162,7 @@ def _fill_panel(panel: Panel, costs: Costs, targets: _Targets, watch: Watch) -> 
                 row[at + _LANES] = row[at] + targets.insertions[at]
             for i in range(length):
                 symbol = panel.codes[start + i] - UNKNOWN
-                place = symbol & places - 1
+                place = symbol & (places - 1)
                 profile = targets.profiles[place * size : (place + 1) * size]
                 if targets.profiled[place] != symbol:
                     targets.profiled[place] = symbol

@@ -97,9 +97,11 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_like(_: Any, array: Any, index: Any, like: Any) -> Any:
-    """As many items as `like` has lanes."""
-    return _load(array, Lanes(array.dtype, like.count), like)
+def load_lanes(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """As many items as `count`, which is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    return _load(array, Lanes(array.dtype, count.literal_value), count)
 
 
 @intrinsic
@@ -121,6 +123,15 @@ def splat(_: Any, value: Any, dtype: Any) -> Any:
         return _spread(context, builder, arguments[0], value, lanes)
 
     return lanes(value, dtype), generate
+
+
+@intrinsic
+def zeros(_: Any, count: Any, dtype: Any) -> Any:
+    """As many lanes as `count`, which is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    lanes = Lanes(dtype.dtype, count.literal_value)
+    return lanes(count, dtype), lambda context, *_: context.get_value_type(lanes)(None)
 
 
 @intrinsic
@@ -213,11 +224,6 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
 @intrinsic
 def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
     return _lanewise(_llvm("fmuladd"), left, right, addend)
-
-
-@intrinsic
-def ones_per_lane(_: Any, lanes: Any) -> Any:
-    return _lanewise(_llvm("ctpop"), lanes)
 
 
 def _define(operators: list[Any], emit: Callable[..., Any], *, compares: bool = False) -> None:

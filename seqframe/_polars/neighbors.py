@@ -70,8 +70,8 @@ class NeighborVerbs(EventSource):
 
     def nearest_neighbors(
         self,
-        k: int | None = None,
         *,
+        k: int | None = None,
         max_distance: float | None = None,
         reference: Any = None,
         **options: Unpack[MetricOptions],

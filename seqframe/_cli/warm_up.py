@@ -180,7 +180,7 @@ def _measure_tables(events: pl.DataFrame) -> None:
 
 def _model(events: pl.DataFrame) -> None:
     table, paths = _table(events), _paths(events)
-    chain = table.fit_markov(memory=2)
+    chain = table.fit_markov(memory=9)  # its runs need 64 bits, and those of a memory of 1 only 32
     with_a_hole = pl.DataFrame({"path": [["view", None, "cart"]]})
     for sequences in (paths, with_a_hole):
         sequences.select(

@@ -28,7 +28,7 @@ from seqframe._runtime.threads import run_tasks
 _STEP_COST = 2  # nanoseconds, at least, in each pass of a round
 _EVENTS_PER_CALL = 1 << 22
 # For each cluster, in this round, the next and the best restart.
-_BYTES_PER_MEMBERSHIP, _BYTES_PER_RUN = 48, 104
+_BYTES_PER_MEMBERSHIP, _BYTES_PER_RUN = 56, 160
 
 
 class Component(Protocol):

@@ -101,7 +101,7 @@ def fit_hmm(
 
     # Threads share the blocks of each climb if there are enough, and otherwise take a climb each.
     numbers, most = range(len(starts)), max(settings.states)
-    has_few_blocks = _block_count(training, most) < 4 * thread_count()
+    has_few_blocks = len(_blocks(training, most)) < 4 * thread_count()
     with threads_for(len(training.sequences.codes) * 2 * event_cost(most)):
         models = run_tasks(climb, numbers) if has_few_blocks else list(map(climb, numbers))
     best = [

@@ -1,7 +1,7 @@
 """Rows of states times a table, which is most of an HMM's work.
 
-Eight rows at a time make eight sums that do not wait for each other. Fewer go one by one, with the
-terms in the same order, so no bit of a row depends on its company.
+A tile of rows at a time makes sums that do not wait for each other. The rest go one by one, with
+the terms in the same order, so no bit of a row depends on its company.
 """
 
 import math
@@ -13,10 +13,11 @@ from seqframe._models.hidden.tables import LANES, Tables, row_width
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import inlined
 from seqframe._runtime.lanes import load, maximum, multiply_add, splat, store
+from seqframe._runtime.processor import has_wide_vectors
 
 Vector: TypeAlias = Any
 
-_TILE = 8
+_TILE = 8 if has_wide_vectors() else 4  # as many sums as the registers hold
 # What becomes of a row's terms: their sum is stored or added, or in logarithms the largest stored.
 _SUM, _ADD, _BEST = range(3)
 
@@ -76,9 +77,11 @@ def _product(left: _Left, right: Floats, width: int, out: Floats, mode: int) -> 
             for column in range(left.columns):
                 factors = load(right, column * width + lane)
                 low = _four_terms(low, left, row, column, factors, mode)
-                high = _four_terms(high, left, row + 4, column, factors, mode)
+                if _TILE > 4:
+                    high = _four_terms(high, left, row + 4, column, factors, mode)
             for place, finished in enumerate(low + high):
-                _put(out, (row + place) * width + lane, finished, mode)
+                if place < _TILE:
+                    _put(out, (row + place) * width + lane, finished, mode)
         row += _TILE
     sums = nothing
     while row < left.rows:

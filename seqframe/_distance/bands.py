@@ -21,7 +21,7 @@ from seqframe._runtime.compile import inlined, subroutine
 
 # A reach is a distance over the longer one's length, in these units.
 _WHOLE_LENGTH = 1 << 20
-_FIRST_REACH, _REACH_MARGIN = _WHOLE_LENGTH // 256, 1.02
+_FIRST_REACH, _REACH_MARGIN = _WHOLE_LENGTH // 256, 1.01
 _LEAST_TRIM = 4  # columns
 
 

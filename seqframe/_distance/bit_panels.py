@@ -31,6 +31,7 @@ from seqframe._runtime.watch import Watch, goes_on
 # The most in a turn: events whose edges stay in the cache, events between reports, and queries.
 _EDGE_EVENTS, _TURN_EVENTS, _TURN_QUERIES = 1 << 15, 1 << 20, 1 << 10
 _WORTH_A_BAND = 96  # rows
+_WORTH_SCOUTS = 24  # queries
 
 
 class Workspace(NamedTuple):
@@ -68,12 +69,12 @@ def _lay_out_block(metric: int, panel: Panel, first: int, work: Workspace) -> _B
 
 
 @inlined
-def _next_turn(panel: Panel, block: _Block, start: int) -> range:
-    stop, events, most = start, 0, _EDGE_EVENTS if block.keeps_edges else _TURN_EVENTS
-    while stop < min(len(panel.queries), start + _TURN_QUERIES) and events < most:
-        events += span(panel, panel.queries[stop])[1]
-        stop += 1
-    return range(start, stop)
+def _end_of_turn(panel: Panel, block: _Block, start: int, stop: int) -> int:
+    end, events, most = start, 0, _EDGE_EVENTS if block.keeps_edges else _TURN_EVENTS
+    while end < min(stop, start + _TURN_QUERIES) and events < most:
+        events += span(panel, panel.queries[end])[1]
+        end += 1
+    return end
 
 
 @inlined
@@ -137,20 +138,35 @@ def _run_diagonals(panel: Panel, queries: range, block: _Block, top: int, work: 
         add_steps(work.strip.side, 0, len(events), distances)
 
 
+@subroutine
+def _run_turn(
+    metric: int, panel: Panel, queries: range, block: _Block, work: Workspace, watch: Watch
+) -> None:
+    """Until the bands are wide enough, or the work should stop."""
+    while True:
+        for top in range(0, block.height, STRIP_ROWS):
+            if not goes_on(watch, 0):
+                return
+            used = build_strip(panel, block.first, top, work.paddings, work.strip)
+            if metric == HAMMING:
+                _run_diagonals(panel, queries, block, top, work)
+            else:
+                _run_strip(metric, panel, queries, block, top, work)
+            clear_strip(work.strip, used)
+        if not block.is_banded or adjust_reach(work.bands, panel, queries, block.first):
+            return
+
+
 @kernel
 def fill_panel(metric: int, panel: Panel, work: Workspace, watch: Watch) -> None:
     for first in range(panel.start, panel.stop, BLOCK):
-        block = _lay_out_block(metric, panel, first, work)
-        queries = _next_turn(panel, block, 0)
-        while len(queries):
-            for top in range(0, block.height, STRIP_ROWS):
-                used = build_strip(panel, first, top, work.paddings, work.strip)
-                if metric == HAMMING:
-                    _run_diagonals(panel, queries, block, top, work)
-                else:
-                    _run_strip(metric, panel, queries, block, top, work)
-                clear_strip(work.strip, used)
-                if not goes_on(watch, 0):
-                    return
-            if not block.is_banded or adjust_reach(work.bands, panel, queries, first):
-                queries = _next_turn(panel, block, queries.stop)
+        block, start, stop = _lay_out_block(metric, panel, first, work), 0, len(panel.queries)
+        if block.is_banded and stop >= _WORTH_SCOUTS:
+            # The shortest and the longest query find the bands' width, at little cost if they fail.
+            for scout in (0, stop - 1):
+                _run_turn(metric, panel, range(scout, scout + 1), block, work, watch)
+            start, stop = 1, stop - 1
+        while start < stop:
+            end = _end_of_turn(panel, block, start, stop)
+            _run_turn(metric, panel, range(start, end), block, work, watch)
+            start = end

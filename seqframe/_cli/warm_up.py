@@ -147,7 +147,8 @@ def _measure_pairs(events: pl.DataFrame) -> None:
         for rows in (events, _with_long_sequences(events))
     )
     text = pl.col("path").list.join("")
-    for paths in (lists, lists.select(text), lists.select(text + "é")):
+    numbers = pl.col("path").list.eval(pl.element().str.len_bytes().cast(pl.Int64) * 100)
+    for paths in (lists, *(lists.select(form) for form in (numbers, text, text + "é"))):
         pair = pl.col("path"), pl.col("path").reverse()
         for metric in get_args(EditMetricName):
             paths.select(a=sf.edit_distance(*pair, metric=metric))

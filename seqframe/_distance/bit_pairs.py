@@ -1,4 +1,4 @@
-"""Bit-parallel distances row by row.
+"""Bit-parallel distances, a pair at a time.
 
 A column's matches come from comparing one event with 64 at once, so no pair needs a table of its
 symbols, and the size of the alphabet does not matter.

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqframe._data.distinct import take_sequences
+from seqframe._data.distinct import Distinct, take_sequences
 from seqframe._data.sequences import Sequences
+from seqframe._data.sorting import ranks_of
 from seqframe._distance.matrix import distance_matrix
 from seqframe._distance.neighbors import nearest_neighbors
 from seqframe._distance.panels import Metric, distinct_by_length
-from seqframe._runtime.arrays import Floats, Int64s, Numbers, offsets_of
+from seqframe._runtime.arrays import Floats, Int32s, Int64s, Numbers, offsets_of
 from seqframe._runtime.compile import kernel
 from seqframe._runtime.memory import check_fits
 
@@ -47,12 +48,7 @@ class Sample:
         self, sequences: Sequences, metric: Metric, size: int, seed: int, count_repeats: bool
     ) -> None:
         self._distinct, self._metric, self._seed = distinct_by_length(sequences), metric, seed
-        drawn = self._distinct.inverse
-        if (len(drawn) if count_repeats else len(self._distinct.weights)) > size:
-            drawn = np.random.default_rng(seed).permutation(drawn)
-            if not count_repeats:
-                size = np.sort(np.unique(drawn, return_index=True)[1])[size]
-            drawn = drawn[:size]
+        drawn = _draw(self._distinct, size, seed, count_repeats)
         self.drawn = len(drawn)
         weights = np.bincount(drawn)
         members = np.flatnonzero(weights)
@@ -105,22 +101,22 @@ class Sample:
         return [self._partition(self._spread(labels)) for labels in cuts]
 
     def clusters(self, partition: Partition) -> Clusters:
-        labels, medoids, _, _ = partition
-        labels, distances = labels.copy(), np.empty(len(labels))
-        by_key = np.argsort(self._distinct.first[medoids])
-        choices = [
-            (_UNLABELLED, by_key),
-            *((label, by_key[[at]]) for at, label in enumerate(by_key)),
-        ]
-        for label, candidates in choices:
-            if len(rows := np.flatnonzero(partition.labels == label)):
-                targets = self._take(medoids[candidates])
-                nearest = nearest_neighbors(self._take(rows), targets, self._metric, k=1)
-                labels[rows], distances[rows] = candidates[nearest.targets], nearest.distances
-        sizes = np.bincount(labels, self._distinct.weights)[by_key]
-        order, numbers = by_key[np.argsort(-sizes, kind="stable")], np.empty_like(medoids)
-        numbers[order] = np.arange(len(order))
-        inverse, first = self._distinct.inverse, self._distinct.first
+        """For every sequence. Those outside the sample join their nearest medoid."""
+        medoids, inverse, first = partition.medoids, self._distinct.inverse, self._distinct.first
+        labels, distances = partition.labels.copy(), np.empty(len(partition.labels))
+
+        def join_nearest(rows: Int64s, candidates: Int64s) -> None:
+            targets = self._take(medoids[candidates])
+            nearest = nearest_neighbors(self._take(rows), targets, self._metric, k=1)
+            labels[rows], distances[rows] = candidates[nearest.targets], nearest.distances
+
+        by_key = np.argsort(first[medoids])  # the labels, in the order in which they win ties
+        join_nearest(np.flatnonzero(partition.labels == _UNLABELLED), by_key)
+        for label in by_key:
+            join_nearest(np.flatnonzero(partition.labels == label), np.array([label]))
+        sizes = np.bincount(labels, self._distinct.weights)
+        order = by_key[np.argsort(-sizes[by_key], kind="stable")]
+        numbers = ranks_of(order).astype(np.int64)
         return Clusters(numbers[labels][inverse], distances[inverse], first[medoids[order]])
 
     def _take(self, rows: Numbers) -> Sequences:
@@ -144,6 +140,17 @@ class Sample:
         cost = float(np.sum(self._distances[centers[own], members] * self._weights))
         silhouette = _silhouette(totals, sizes, own, self._weights)
         return Partition(labels, self._members[centers], cost, silhouette)
+
+
+def _draw(distinct: Distinct, size: int, seed: int, count_repeats: bool) -> Int32s:
+    """Which distinct sequence each drawn one equals."""
+    if len(distinct.inverse if count_repeats else distinct.weights) <= size:
+        return distinct.inverse
+    shuffled = np.random.default_rng(seed).permutation(distinct.inverse)
+    if count_repeats:
+        return shuffled[:size]
+    first_appearances = np.sort(np.unique(shuffled, return_index=True)[1])
+    return shuffled[: first_appearances[size]]
 
 
 def _silhouette(totals: Floats, sizes: Numbers, labels: Int64s, weights: Int64s) -> float:

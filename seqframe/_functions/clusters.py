@@ -193,13 +193,13 @@ def cluster_scores(events: Events, **options: Any) -> pa.Table:
 
 
 def _read_ks(k: object) -> list[int]:
-    several = k if isinstance(k, Iterable) and not isinstance(k, str) else [] if k is None else [k]
-    if len(listed := list(islice(several, MAX_KS + 1))) > MAX_KS:
-        raise LimitError(f"`k` lists more than {MAX_KS:,} numbers to compare. Give fewer.")
-    ks = sorted({whole_number(value, "k", least=1) for value in listed})
-    if not ks:
+    several = k if isinstance(k, Iterable) and not isinstance(k, str) else [k]
+    listed = list(islice(several, MAX_KS + 1))
+    if k is None or not listed:
         raise SeqframeError("Give `k`: the number of clusters, or a list of numbers to compare.")
-    return ks
+    if len(listed) > MAX_KS:
+        raise LimitError(f"`k` lists more than {MAX_KS:,} numbers to compare. Give fewer.")
+    return sorted({whole_number(value, "k", least=1) for value in listed})
 
 
 def _check_enough(k: int, sample: Sample, table: KeyedSequences) -> None:

@@ -17,10 +17,11 @@ def by_neighbors(normal: Training, judged: Sequences | None, k: int) -> Verdicts
 
     The step to blame is the first that differs from the nearest of them that is not equal.
     """
+    # No more than k copies of a sequence can be neighbours, besides the one that is judged.
     copies = np.minimum(normal.weights, k + 1).astype(np.int64)
     targets = take_sequences(normal.sequences, np.repeat(np.arange(len(copies)), copies))
-    queries, metric = targets if judged is None else judged, EditMetric()
-    found = nearest_neighbors(queries, None if judged is None else targets, metric, k)
+    queries = targets if judged is None else judged
+    found = nearest_neighbors(queries, None if judged is None else targets, EditMetric(), k)
     shape = queries.size, -1
     others, distances = found.targets.reshape(shape), found.distances.reshape(shape)
     longer = np.maximum(np.diff(queries.offsets)[:, None], np.diff(targets.offsets)[others])

@@ -1,4 +1,4 @@
-"""Distances between sequences, neighbours and clusters."""
+"""Distances between the sequences of each row, and the table's verbs that use distances."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Unpack

@@ -90,8 +90,9 @@ def _contrast(groups: Groups, labels: Int32s, options: Mapping[str, Any]) -> Con
         classes = Population(
             sequences, bounds, population.weights[members], population.symbol_count
         )
+        listed = as_listed(spell(tree, in_order))
         with long_job("Counting") as report:
-            sums = count_listed(classes, request, as_listed(spell(tree, in_order)), report)
+            sums = count_listed(classes, request, listed, report, request.search_kind)
         counts[:] = sums[:, np.searchsorted(in_order, rows), 0].T
         counts[:, sizes.argmax()] = tree.nodes["count"][rows] - counts.sum(axis=1)
     patterns = spell(tree, rows).decode(groups.alphabet, symbol_type)

@@ -7,7 +7,7 @@ from seqframe._data.sequences import NULL, UNKNOWN
 from seqframe._mining.database import Population, build_database
 from seqframe._mining.miner import Report, Request
 from seqframe._mining.scheduler import Scheduler
-from seqframe._mining.state import JOINS, WANTED, Goal, Listed
+from seqframe._mining.state import ALL, JOINS, WANTED, Goal, Listed
 from seqframe._runtime.arrays import Int64s
 
 
@@ -24,9 +24,16 @@ def as_patterns(listed: Listed) -> Patterns:
 
 
 def count_listed(
-    population: Population, request: Request, listed: Listed, report: Report = lambda _: None
+    population: Population,
+    request: Request,
+    listed: Listed,
+    report: Report = lambda _: None,
+    compiled_kind: int = ALL,
 ) -> Int64s:
-    """By [group, pattern]: the count under the request's constraints, then any exposures."""
+    """By [group, pattern]: the count under the request's constraints, then any exposures.
+
+    The search for any kind gives the same, so `compiled_kind` can name one that is at hand.
+    """
     # The other symbols become nulls, as do the negative codes, which index from the end.
     codes = np.full(population.symbol_count - UNKNOWN, NULL, np.int32)
     needed = listed.tokens % JOINS
@@ -38,7 +45,7 @@ def count_listed(
     database = build_database(
         population._replace(sequences=sequences), ones, request.constraints, request.for_rules
     )
-    goal = Goal(ones, listed=listed, has_exposures=request.for_rules)
+    goal = Goal(ones, compiled_kind, listed=listed, has_exposures=request.for_rules)
     nodes, exposures = Scheduler(database, goal, lambda tally: report(tally.done)).run()
     is_root, is_wanted = nodes["depth"] == 0, nodes["role"] == WANTED
     groups = np.maximum.accumulate(nodes["code"] * is_root)

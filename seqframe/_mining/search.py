@@ -7,6 +7,7 @@ from seqframe._mining.filters import may_pass_below, passes_filters, starts_wron
 from seqframe._mining.generators import IS_GENERATOR, NONE_BELOW, judge_generator
 from seqframe._mining.growth import grow, has_child_with, reads_occurrences
 from seqframe._mining.insertions import Insertions, has_insertion, strays_from_only_sequence
+from seqframe._mining.references import by_reference
 from seqframe._mining.state import (
     FREQUENT,
     JOINS,
@@ -42,6 +43,8 @@ def advance(
     `insertions` is for closed and maximal patterns, and `holders` for generators. Numba does not
     compile what a None rules out, so each kind waits for its own code alone.
     """
+    database, bitsets, goal = by_reference(database), by_reference(bitsets), by_reference(goal)
+    search, scratch = by_reference(search), by_reference(scratch)
     status, frames, work = search.status[0], search.frames, 0
     while work < _WORK_PER_CALL:
         while (
@@ -130,7 +133,8 @@ def _visit(
     """
     status, node, work = search.status[0], search.frames[depth], 1
     is_wanted, may_grow = node.steps >= goal.min_steps, depth < goal.max_events
-    if len(goal.listed.offsets) and depth:
+    is_judged = depth > 0 and len(goal.listed.offsets) == 0
+    if depth and not is_judged:
         is_wanted = _listed_length(goal.listed, node.next_listed) == depth
         may_grow = goal.has_exposures or _listed_length(goal.listed, node.stop_listed - 1) > depth
     is_read = may_grow or reads_occurrences(goal)
@@ -139,12 +143,12 @@ def _visit(
         if work == NO_ROOM:
             return NO_ROOM
 
-    if holders is not None:
+    if holders is not None and is_judged:
         verdict, judging = judge_generator(database, holders, search, scratch, depth)
         is_wanted, work = is_wanted and verdict == IS_GENERATOR, work + judging
         if verdict == NONE_BELOW:
             return work
-    if insertions is not None and depth and may_grow:
+    if insertions is not None and is_judged and may_grow:
         if strays_from_only_sequence(database, goal, search, depth):
             return 0
         work += int(node.stop - node.start + 64) * depth
@@ -160,7 +164,7 @@ def _visit(
         if grown == NO_ROOM:
             return NO_ROOM
         work += grown
-    if insertions is not None and is_wanted and may_grow:
+    if insertions is not None and is_judged and may_grow and is_wanted:
         needed = least if goal.kind == MAXIMAL else node.count
         is_wanted = not (
             has_child_with(search, depth, needed)

@@ -65,9 +65,7 @@ class MiningVerbs(EventSource):
         function = functions.mining.sequential_rules
         return self._run(function, attributes={"weight": weight}, **options)
 
-    def contrast_patterns(
-        self, *, label: IntoExpr, **options: Unpack[PatternOptions]
-    ) -> pl.DataFrame:
+    def contrast_patterns(self, label: IntoExpr, **options: Unpack[PatternOptions]) -> pl.DataFrame:
         """How each frequent pattern's support differs between the classes in `label`.
 
         A row for each pattern and class, strongest evidence first: `pattern`, `label`, `count`,

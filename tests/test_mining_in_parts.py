@@ -51,7 +51,7 @@ def test_weighted_groups_of_any_size_give_the_same_in_pieces(monkeypatch, verb):
 
 def test_a_frequent_set_too_large_to_list_is_searched_whole(monkeypatch):
     use_small_parts(monkeypatch)
-    monkeypatch.setattr(candidates, "DEFAULT_MAX_PATTERNS", 100)
+    monkeypatch.setattr(parts, "DEFAULT_MAX_PATTERNS", 100)
     table = as_table([list(enumerate("abcdefghijkl"))] * 8)
     options = {"min_support": 1, "max_patterns": 100}
     assert mined(PolarsEngine(), table, kind="closed", **options) == [

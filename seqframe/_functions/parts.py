@@ -20,7 +20,7 @@ from seqframe._mining.candidates import Candidates, Split
 from seqframe._mining.counting import as_listed, as_patterns, count_listed
 from seqframe._mining.database import Population
 from seqframe._mining.miner import Mined, Report, Request, mine
-from seqframe._mining.parts import mine_part
+from seqframe._mining.parts import for_a_part, mine_part
 from seqframe._mining.request import Groups, read_job
 from seqframe._mining.state import Listed
 from seqframe._mining.weights import Weights, unit_weights
@@ -81,7 +81,7 @@ def frequent_patterns(
 def part_patterns(sequence: pa.Array, threshold: int, options: Mapping[str, Any]) -> pa.Table:
     group = _as_group(sequence)
     population, request, _ = read_job(group, options)
-    patterns, sums = mine_part(population, request, threshold)
+    patterns, sums = mine_part(population, for_a_part(request), threshold)
     columns = {"pattern": _decoded(patterns, group.alphabet), "count": from_numpy(sums.ravel())}
     return pa.table(columns)
 

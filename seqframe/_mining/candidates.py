@@ -7,7 +7,6 @@ already. Only those that some part missed, and that may still be frequent, are c
 
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from math import isqrt
 from typing import Any, NamedTuple
 
@@ -22,8 +21,8 @@ from seqframe._data.sequences import Sequences
 from seqframe._mining.counting import as_listed
 from seqframe._mining.exposures import EXPOSURE_COLUMNS
 from seqframe._mining.filters import passes_filters
-from seqframe._mining.miner import DEFAULT_MAX_PATTERNS, Mined, Request
-from seqframe._mining.state import ALL, FRAME, FREQUENT, JOINS, NO_FILTERS, NODE, Goal, Listed
+from seqframe._mining.miner import Mined, Request
+from seqframe._mining.state import ALL, FRAME, FREQUENT, JOINS, NODE, Goal, Listed
 from seqframe._mining.subpatterns import of_kind
 from seqframe._mining.tree import Tree, build_tree, in_result_order
 from seqframe._runtime.arrays import NO_INT32S, Bools, Int32s, Int64s, Numbers, grown
@@ -53,19 +52,6 @@ class Split(NamedTuple):
     def most(self, counts: Any, finds: Any) -> Any:
         """The highest count that a pattern can have, if `finds` parts found it; on any arrays."""
         return counts + (self.parts - finds) * (self.threshold - 1)
-
-
-def part_request(request: Request, threshold: int) -> Request:
-    """For all that is frequent in one part, of any kind and shape."""
-    return replace(
-        request,
-        min_counts=np.array([threshold]),
-        kind=ALL,
-        top_k=None,
-        min_steps=1,
-        max_patterns=max(request.max_patterns, DEFAULT_MAX_PATTERNS),
-        filters=NO_FILTERS,
-    )
 
 
 class Candidates:

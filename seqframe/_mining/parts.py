@@ -3,6 +3,7 @@ and takes the memory of one piece: small groups in batches, and a large group in
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count, pairwise
 
 import numpy as np
@@ -10,12 +11,20 @@ import numpy as np
 from seqframe._data.distinct import take_with_times
 from seqframe._data.patterns import Patterns
 from seqframe._errors import LimitError
-from seqframe._mining.candidates import Candidates, Split, part_request
+from seqframe._mining.candidates import Candidates, Split
 from seqframe._mining.counting import count_listed
 from seqframe._mining.database import Population
-from seqframe._mining.miner import Mined, Report, Request, check_limits, mine, mine_whole
+from seqframe._mining.miner import (
+    DEFAULT_MAX_PATTERNS,
+    Mined,
+    Report,
+    Request,
+    check_limits,
+    mine,
+    mine_whole,
+)
 from seqframe._mining.scheduler import Tally
-from seqframe._mining.state import ALL, Listed
+from seqframe._mining.state import ALL, NO_FILTERS, STARTS_WITH, Listed
 from seqframe._mining.tree import join_trees, spell
 from seqframe._runtime.arrays import Int64s, offsets_of
 from seqframe._runtime.threads import run_tasks
@@ -25,6 +34,7 @@ EVENTS_AT_ONCE = 1 << 24  # from here on it is
 _CACHED_EVENTS = 1 << 19
 # Parts are mined a little below their share. From this share on, that costs less than they gain.
 _AMPLE_SHARE = 1000
+_WORTH_LISTING = 100_000  # patterns in a part, where the whole could be pruned and fits in memory
 
 
 def is_huge(population: Population) -> bool:
@@ -70,34 +80,47 @@ def mine_in_pieces(
 def _mine_batch(
     population: Population, request: Request, min_counts: Int64s, report: Report
 ) -> Mined:
-    if (
-        len(min_counts) == 1
-        and (split := _split(population, request, int(min_counts[0]))).parts > 1
-    ):
-        with suppress(LimitError):  # a search of the whole can prune what parts must list
-            return _mine_in_parts(population, request, split, report)
+    """Parts list all that is frequent. If that is too much, a search of the whole can prune."""
+    if len(min_counts) == 1 and len(population.sequences.codes) > PART_EVENTS:
+        split, for_parts = _split(population, request, int(min_counts[0])), for_a_part(request)
+        may_prune = request.search_kind != ALL or request.top_k or len(request.filters.codes)
+        if may_prune and not (request.lists_all or is_huge(population)):
+            for_parts = replace(for_parts, max_patterns=_WORTH_LISTING + 4 * (request.top_k or 0))
+        with suppress(LimitError):
+            if split.parts > 1:
+                return _mine_in_parts(population, request, for_parts, split, report)
     return mine_whole(population, request, min_counts, report)
 
 
 def _split(population: Population, request: Request, min_count: int) -> Split:
     events, heaviest = len(population.sequences.codes), int(population.weights.max(initial=1))
-    wanted_parts = events // PART_EVENTS if is_huge(population) else 1
-    may_prune = request.search_kind != ALL or request.top_k or len(request.filters.codes)
-    if request.lists_all or not may_prune:
-        ample_parts = min(events // _CACHED_EVENTS, min_count // (_AMPLE_SHARE * heaviest))
-        wanted_parts = max(wanted_parts, ample_parts if events > PART_EVENTS else 1)
-    return Split.of(min_count, wanted_parts, heaviest)
+    for_memory = events // PART_EVENTS if is_huge(population) else 1
+    for_speed = min(events // _CACHED_EVENTS, min_count // (_AMPLE_SHARE * heaviest))
+    if request.filters.offsets[STARTS_WITH + 1] and not request.lists_all:
+        for_speed = 1  # it spares a search of the whole nearly all its work
+    return Split.of(min_count, max(for_memory, for_speed), heaviest)
+
+
+def for_a_part(request: Request) -> Request:
+    """For all that is frequent, of any kind and shape."""
+    most = max(request.max_patterns, DEFAULT_MAX_PATTERNS)
+    return replace(
+        request, kind=ALL, top_k=None, min_steps=1, max_patterns=most, filters=NO_FILTERS
+    )
 
 
 def mine_part(part: Population, request: Request, threshold: int) -> tuple[Patterns, Int64s]:
-    """Every pattern that reaches `threshold`, with its count and any exposures."""
-    tree, rows, exposures = mine(part, part_request(request, threshold), mine_whole, True)
+    """The patterns that reach `threshold`, each with its count and any exposures."""
+    request = replace(request, min_counts=np.array([threshold]))
+    tree, rows, exposures = mine(part, request, mine_whole, lists_all=True)
     if request.for_rules:  # lift needs the openings of the empty pattern
         rows = np.append(0, rows)
     return spell(tree, rows), np.column_stack([tree.nodes["count"][rows], exposures[rows]])
 
 
-def _mine_in_parts(population: Population, request: Request, split: Split, report: Report) -> Mined:
+def _mine_in_parts(
+    population: Population, request: Request, for_parts: Request, split: Split, report: Report
+) -> Mined:
     members, done = np.flatnonzero(population.weights), count(1)
     candidates = Candidates(request.for_rules)
 
@@ -108,7 +131,7 @@ def _mine_in_parts(population: Population, request: Request, split: Split, repor
         return Population(sequences, bounds, population.weights[rows], population.symbol_count)
 
     def search(number: int) -> None:
-        candidates.add(*mine_part(part_of(number), request, split.threshold), finds=1)
+        candidates.add(*mine_part(part_of(number), for_parts, split.threshold), finds=1)
         report(next(done) / split.parts)
 
     def recount(listed: Listed) -> Int64s:

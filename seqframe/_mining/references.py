@@ -34,7 +34,7 @@ class _FieldTypes(templates.AttributeTemplate):  # type: ignore[misc]
         return reference.target[reference.target.fields.index(name)]
 
 
-@extending.lower_getattr_generic(_Reference)
+@extending.lower_getattr_generic(_Reference)  # type: ignore[untyped-decorator]
 def _load_field(_: Any, builder: Any, reference: _Reference, address: Any, name: str) -> Any:
     at = reference.target.fields.index(name)
     return builder.load(cgutils.gep_inbounds(builder, address, 0, at))

@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
 import seqframe as sf
-from benchmarks.inputs import real_table
+from benchmarks.inputs import event_table, real_table
 from benchmarks.miners import as_itemsets, effspm, fastest, spmf, spmf_threshold
 from benchmarks.registry import Entry, Race, SelfTimed, job
 from seqframe._runtime.threads import thread_count
@@ -38,6 +39,9 @@ class Case:
         options |= {"min_count": self.min_count or None}
         return Entry("EventTable", lambda: self.table.frequent_patterns(**options), answer)
 
+    def race(self, title: str, ours: Entry, *peers: Entry) -> Race:
+        return Race(title, ours, peers, self.events.to_arrow().nbytes)
+
     def best_of(self, algorithms: dict[str, list], target: float, **known: SelfTimed) -> Entry:
         """A peer is stopped once it is slower than the best so far."""
         results = dict(known)
@@ -53,7 +57,7 @@ def every_pattern() -> Iterator[Race]:
         case = Case(name, support)
         algorithms = {each: [case.threshold] for each in ("CM-SPADE", "PrefixSpan", "CM-SPAM")}
         peer = case.best_of(algorithms, 3, effspm=effspm(case.sequences, case.min_count))
-        yield Race(f"{case.title}, fastest peer", case.ours(), [peer])
+        yield case.race(f"{case.title}, fastest peer", case.ours(), peer)
 
 
 @job("Mining")
@@ -70,8 +74,8 @@ def against_prefixspan() -> Iterator[Race]:
         case = Case(name, support)
         theirs = spmf(case.sequences, "PrefixSpan", case.threshold)
         ours = case.ours(lambda found: (found.height, found["count"].sum()))
-        yield Race(
-            case.title, ours, [Entry("SPMF PrefixSpan", lambda theirs=theirs: theirs, target=5)]
+        yield case.race(
+            case.title, ours, Entry("SPMF PrefixSpan", lambda theirs=theirs: theirs, target=5)
         )
 
 
@@ -80,18 +84,18 @@ def condensed() -> Iterator[Race]:
     for name, support in {"leviathan": 0.03, "sign": 0.15, "kosarak25k": 0.003}.items():
         case = Case(name, support)
         closed = {each: [case.threshold] for each in ("CloSpan", "CM-ClaSP", "BIDE+")}
-        yield Race(f"Closed, {case.title}", case.ours(kind="closed"), [case.best_of(closed, 10)])
+        yield case.race(f"Closed, {case.title}", case.ours(kind="closed"), case.best_of(closed, 10))
     for name, support in {"leviathan": 0.03, "sign": 0.15}.items():
         case = Case(name, support)
         peer = case.best_of({"VMSP": [case.threshold]}, 10)
-        yield Race(f"Maximal, {case.title}", case.ours(kind="maximal"), [peer])
+        yield case.race(f"Maximal, {case.title}", case.ours(kind="maximal"), peer)
     for name, k in {"leviathan": 5000, "fifa": 1000}.items():
         case = Case(name)
         theirs = spmf(case.sequences, "TKS", k)
         # TKS adds the patterns that tie with the last, so the same number is asked for.
         ours = case.ours(lambda found: (found.height, found["count"].sum()), top_k=theirs.value[0])
-        yield Race(
-            f"Top {k:,}, {name}", ours, [Entry("SPMF TKS", lambda theirs=theirs: theirs, target=10)]
+        yield case.race(
+            f"Top {k:,}, {name}", ours, Entry("SPMF TKS", lambda theirs=theirs: theirs, target=10)
         )
 
 
@@ -107,11 +111,11 @@ def constrained() -> Iterator[Race]:
         return SelfTimed(len(miner.get_patterns(case.min_count)), time.perf_counter() - start)
 
     ours = case.ours(max_span=9, min_steps=2)  # its span counts both ends
-    yield Race(f"Span of 10, {case.title}", ours, [Entry("Seq2Pat", seq2pat, target=20)])
+    yield case.race(f"Span of 10, {case.title}", ours, Entry("Seq2Pat", seq2pat, target=20))
     for name, support in {"leviathan": 0.005, "msnbc": 0.01}.items():
         case = Case(name, support)
         peer = case.best_of({"CM-SPAM": [case.threshold, "", "", "", 3]}, 10)
-        yield Race(f"Gap of 3, {case.title}", case.ours(max_skip=2), [peer])
+        yield case.race(f"Gap of 3, {case.title}", case.ours(max_skip=2), peer)
 
 
 @job("Mining")
@@ -132,11 +136,34 @@ def interfaces() -> Iterator[Race]:
         Entry("seqframe EventTable", case.ours().run, len, target=0.77),
         Entry("the same on one thread", lambda: in_sql(1), target=1.7),
     ]
-    yield Race(case.title, Entry("SQL table", lambda: in_sql(thread_count())), peers)
+    yield case.race(case.title, Entry("SQL table", lambda: in_sql(thread_count())), *peers)
 
     paths = Case("msnbc_full").table.sequences()
     for groups, least in ((3, 0.005), (50_000, 0.25)):
         grouped = paths.group_by(group=pl.col("sequence_id") % groups)
         mined = sf.frequent_patterns("sequence", min_support=least, min_count=4).list.len()
         ours = Entry("group-by", lambda grouped=grouped, mined=mined: grouped.agg(mined))
-        yield Race(f"msnbc_full in {groups:,} groups at {100 * least:g}%", ours, [])
+        yield Race(
+            f"msnbc_full in {groups:,} groups at {100 * least:g}%",
+            ours,
+            [],
+            paths.to_arrow().nbytes,
+        )
+
+
+@job("Mining")
+def large_table() -> Iterator[Race]:
+    """For time and memory alone: the peers run on the public tables."""
+    events = event_table().with_columns(weight=pl.col("user_id") % 5 + 1)
+    table = sf.EventTable(events, by="user_id", time="ts", event="page")
+    size = events.drop("weight").to_arrow().nbytes
+    patterns = partial(table.frequent_patterns, min_support=0.05)
+    for title, run in {
+        "Patterns at 5%": patterns,
+        "Closed at 5%": partial(patterns, kind="closed"),
+        "Weighted at 5%": partial(patterns, weight="weight"),
+        "Gap of 9 days at 5%": partial(patterns, max_gap="9d"),
+        "Pairs in 20 sequences": partial(table.frequent_patterns, min_count=20, max_events=2),
+        "Rules at 5%": partial(table.sequential_rules, min_support=0.05),
+    }.items():
+        yield Race(f"{title}, 10M rows", Entry("EventTable", run, len), [], size)

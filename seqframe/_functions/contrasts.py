@@ -20,7 +20,6 @@ from seqframe._mining.database import Population
 from seqframe._mining.parts import mine_any_size
 from seqframe._mining.request import Groups, read_job
 from seqframe._mining.tree import spell
-from seqframe._options.checks import known_options
 from seqframe._options.mining import PatternOptions
 from seqframe._runtime.arrays import Floats, Int32s, Int64s, offsets_of
 from seqframe._runtime.progress import long_job
@@ -39,8 +38,7 @@ def contrast_patterns(events: Events, **options: Unpack[PatternOptions]) -> pa.T
         raise SeqframeError("`label` is missing. Name the column that has each sequence's class.")
     if pa.types.is_struct(events.layout.attributes.type.field("label").type):
         raise InputTypeError("`label` holds structs. Join their fields into one text or number.")
-    known_options(options, PatternOptions)
-    groups, table = read_table(events, read_job, options)
+    groups, table = read_table(events, options)
     classes = Alphabet(pa.null())
     labels = classes.encode(table.attribute("label"))
     recode(labels, classes.sort())

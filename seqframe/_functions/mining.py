@@ -21,7 +21,7 @@ from seqframe._mining.request import Groups, read_job
 from seqframe._mining.rules import only_strong, rules_of
 from seqframe._mining.tree import spell
 from seqframe._mining.weights import read_weights, unit_weights
-from seqframe._options.checks import exact_number, known_options
+from seqframe._options.checks import exact_number
 from seqframe._options.mining import PatternOptions, RuleOptions
 from seqframe._runtime.arrays import NO_INT32S, Int32s, offsets_of
 
@@ -43,7 +43,7 @@ def frequent_patterns_agg(
 
 
 def frequent_patterns(events: Events, **options: Unpack[PatternOptions]) -> pa.Table:
-    return pa.table(pattern_rows(read_table(events, pattern_rows, options)[0], options).columns)
+    return pa.table(pattern_rows(read_table(events, options)[0], options).columns)
 
 
 def sequential_rules_agg(
@@ -53,7 +53,8 @@ def sequential_rules_agg(
 
 
 def sequential_rules(events: Events, **options: Unpack[RuleOptions]) -> pa.Table:
-    return pa.table(_rules(read_table(events, _rules, options)[0], options).columns)
+    _least_strength(options)
+    return pa.table(_rules(read_table(events, options, for_rules=True)[0], options).columns)
 
 
 def pattern_rows(
@@ -61,7 +62,6 @@ def pattern_rows(
     options: Mapping[str, Any],
     miner: Callable[[Population, Request], Mined] = mine_any_size,
 ) -> _Rows:
-    known_options(options, PatternOptions)
     population, request, symbol_type = read_job(groups, options)
     tree, rows, _ = miner(population, request)
     counts, lengths, steps = tree.nodes["count"][rows], tree.nodes["depth"][rows], tree.steps[rows]
@@ -75,18 +75,21 @@ def pattern_rows(
     return _Rows(columns, tree.groups[rows])
 
 
-def _rules(groups: Groups, options: Mapping[str, Any]) -> _Rows:
-    known_options(options, RuleOptions)
-    least_confidence = float(exact_number(options.get("min_confidence") or 0, "min_confidence"))
-    least_lift = float(exact_number(options.get("min_lift") or 0, "min_lift"))
-    if not 0 <= least_confidence <= 1:
+def _least_strength(options: Mapping[str, Any]) -> tuple[float, float]:
+    confidence = float(exact_number(options.get("min_confidence") or 0, "min_confidence"))
+    lift = float(exact_number(options.get("min_lift") or 0, "min_lift"))
+    if not 0 <= confidence <= 1:
         raise SeqframeError(
-            f"`min_confidence` is {least_confidence:g}, but it is a fraction. Write 60% as 0.6."
+            f"`min_confidence` is {confidence:g}, but it is a fraction. Write 60% as 0.6."
         )
-    if least_lift < 0:
-        raise SeqframeError(f"`min_lift` is {least_lift:g}, but a lift is 0 or more; 1 is chance.")
+    if lift < 0:
+        raise SeqframeError(f"`min_lift` is {lift:g}, but a lift is 0 or more, and 1 by chance.")
+    return confidence, lift
+
+
+def _rules(groups: Groups, options: Mapping[str, Any]) -> _Rows:
     population, request, symbol_type = read_job(groups, options, for_rules=True)
-    mine_at = only_strong(mine_in_pieces, least_confidence, least_lift)
+    mine_at = only_strong(mine_in_pieces, *_least_strength(options))
     tree, rows, _ = mined = mine(population, request, mine_at, lists_all=True)
     rules, counts = rules_of(mined), tree.nodes["count"][rows]
     columns = {
@@ -118,14 +121,18 @@ def _of_groups(
 
 
 def read_table(
-    events: Events, check: Callable[[Groups, Mapping[str, Any]], object], options: Mapping[str, Any]
+    events: Events, options: Mapping[str, Any], for_rules: bool = False
 ) -> tuple[Groups, KeyedSequences]:
-    """The table as one group. `check` first runs on no sequences, to find faults in options."""
+    """The table as one group. Faults in the options are found before it is read."""
     layout, offsets = events.layout, np.zeros(1, np.int64)
     is_weighted = layout.attributes is not None and "weight" in layout.attributes.type.names
     weights = read_weights(layout.attributes.field("weight")) if is_weighted else unit_weights(0)  # type: ignore[union-attr]
     nothing, clock = Sequences(offsets, NO_INT32S), Clock(layout.time.type)
-    check(Groups(nothing, offsets, weights, Alphabet(layout.event.type), clock, "event"), options)
+    read_job(
+        Groups(nothing, offsets, weights, Alphabet(layout.event.type), clock, "event"),
+        options,
+        for_rules,
+    )
     table = events.read(times=any(options.get(name) is not None for name in _TIME_OPTIONS))
     size = table.sequences.size
     weights = read_weights(table.attribute("weight")) if is_weighted else unit_weights(size)

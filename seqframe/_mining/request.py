@@ -9,7 +9,7 @@ import pyarrow as pa
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.cell_index import recode
 from seqframe._data.clock import UNBOUNDED, Clock
-from seqframe._data.patterns import read_patterns
+from seqframe._data.patterns import Patterns, read_patterns
 from seqframe._data.sequences import Sequences
 from seqframe._data.symbols import (
     check_comparable,
@@ -28,11 +28,12 @@ from seqframe._matching.constraints import (
 )
 from seqframe._mining.database import Population
 from seqframe._mining.miner import DEFAULT_MAX_PATTERNS, Request
-from seqframe._mining.state import UNLIMITED
+from seqframe._mining.state import NO_FILTERS, UNLIMITED
 from seqframe._mining.taxonomy import ancestry, related_pairs, with_ancestors
 from seqframe._mining.weights import Weights, least_counts
-from seqframe._options.checks import exact_number, one_of, whole_number
+from seqframe._options.checks import exact_number, known_options, one_of, whole_number
 from seqframe._options.matching import MatchOptions
+from seqframe._options.mining import PatternOptions, RuleOptions
 from seqframe._runtime.arrays import NO_INT64S, Int64s
 
 _KINDS = ("all", "closed", "maximal", "generator")
@@ -58,6 +59,7 @@ class Job(NamedTuple):
 
 def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False) -> Job:
     """With a taxonomy, the alphabet gains the ancestors and is numbered anew."""
+    known_options(options, RuleOptions if for_rules else PatternOptions)
     sequences, alphabet, related = groups.sequences, groups.alphabet, NO_INT64S
     symbol_type = alphabet.type
     if options.get("taxonomy") is not None:
@@ -71,7 +73,6 @@ def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False
         or len(excluded_symbols(cast(MatchOptions, options), alphabet.type))
     )
     is_timed = constraints.min_gaps[0] or constraints.max_span != UNBOUNDED
-    filters = read_patterns(_filter_patterns(groups, options), "containing")
 
     def size(name: str, default: int) -> int:
         value = options.get(name)
@@ -88,7 +89,7 @@ def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False
         max_steps=size("max_steps", UNLIMITED),
         max_events=size("max_events", UNLIMITED),
         max_step_size=size("max_step_size", UNLIMITED),
-        filters=filters.with_codes(alphabet.find(filters.symbols)),
+        filters=_filters(groups, options),
         related=related,
         for_rules=for_rules,
     )
@@ -131,7 +132,9 @@ def _constraints(options: Mapping[str, Any], clock: Clock, alphabet: Alphabet) -
     return read_constraints(cast(MatchOptions, options), clock, alphabet)
 
 
-def _filter_patterns(groups: Groups, options: Mapping[str, Any]) -> pa.Array:
+def _filters(groups: Groups, options: Mapping[str, Any]) -> Patterns:
+    if all(options.get(name) is None for name in _FILTERS):
+        return NO_FILTERS
     patterns = []
     for name in _FILTERS:
         value = options.get(name)
@@ -139,7 +142,8 @@ def _filter_patterns(groups: Groups, options: Mapping[str, Any]) -> pa.Array:
         patterns.append([] if value is None else value if is_pattern else [value])
         symbols = read_patterns(patterns_from_python(patterns[-1:], name), name).symbols
         check_comparable(symbols.type, name, groups.alphabet.type, groups.name)
-    return patterns_from_python(patterns, " or ".join(_FILTERS))
+    filters = read_patterns(patterns_from_python(patterns, " or ".join(_FILTERS)))
+    return filters.with_codes(groups.alphabet.find(filters.symbols))
 
 
 def _taxonomy_pairs(taxonomy: Any) -> list[Any]:

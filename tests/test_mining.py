@@ -261,6 +261,15 @@ def test_fractional_weights(engine, weights):
     assert found["support"].to_list() == pytest.approx([0.8, 0.3, 0.3, 0.3])
 
 
+@pytest.mark.parametrize("has_ties", [False, True])
+def test_large_weights_are_summed_exactly(engine, has_ties):
+    generator = random.Random(0)
+    sequences = [rows for _ in range(5) for rows in random_sequences(generator, has_ties)]
+    weights = [generator.randrange(2**47) for _ in sequences]
+    found = mined(engine, as_table(sequences, w=weights), weight="w", min_support=0.15)
+    assert found == reference.mine(sequences, weights, min_support=0.15)
+
+
 def test_a_taxonomy_may_name_what_an_enum_lacks(engine):
     table = pl.DataFrame(ABC).cast({"event": pl.Enum(list("cba"))})
     taxonomy = {"a": "early", "b": "early"}

@@ -17,15 +17,13 @@ from seqframe._errors import SeqframeError
 from seqframe._mining.database import Population
 from seqframe._mining.miner import Mined, Request, mine
 from seqframe._mining.parts import mine_any_size, mine_in_pieces
-from seqframe._mining.request import Groups, read_job
+from seqframe._mining.request import Groups, needs_times, read_job
 from seqframe._mining.rules import only_strong, rules_of
 from seqframe._mining.tree import spell
 from seqframe._mining.weights import read_weights, unit_weights
 from seqframe._options.checks import exact_number
 from seqframe._options.mining import PatternOptions, RuleOptions
 from seqframe._runtime.arrays import NO_INT32S, Int32s, offsets_of
-
-_TIME_OPTIONS = ("min_gap", "max_gap", "max_span", "step_span")
 
 
 class _Rows(NamedTuple):
@@ -133,7 +131,7 @@ def read_table(
         options,
         for_rules,
     )
-    table = events.read(times=any(options.get(name) is not None for name in _TIME_OPTIONS))
+    table = events.read(times=needs_times(options))
     size = table.sequences.size
     weights = read_weights(table.attribute("weight")) if is_weighted else unit_weights(size)
     return Groups(

@@ -5,7 +5,7 @@ a sum of such bits over the node's occurrences, which SIMD takes for 64 items at
 numbered by frequency, so deep in the search only the first words are read.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from seqframe._data.pool import pooled
 from seqframe._mining.database import Database, find_item, first_event
 from seqframe._mining.state import NO_ROOM, Scratch, Search
 from seqframe._runtime import lanes
-from seqframe._runtime.arrays import Bytes, Int32s, Numbers
+from seqframe._runtime.arrays import Bytes, Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.machine import trailing_zeros
 from seqframe._runtime.threads import run_ranges, split_by_cost
@@ -28,7 +28,8 @@ _LANES = lanes.VECTOR_BYTES // 4
 class Bitsets(NamedTuple):
     after: Numbers  # [word, element]
     within: Numbers  # the element's own items; empty when each element is one item
-    weights: Int32s
+    digits: Int32s  # [digit, sequence]: the weights, in a base so small that no sum overflows
+    digit_bits: int
     common: Bytes  # the items as bytes, which take less cache; 255 for any that is too rare
 
 
@@ -37,11 +38,17 @@ def build_bitsets(database: Database) -> Bitsets:
     elements, planes = int(database.offsets[-1]), 1 + (len(database.starts) > 0)
     budget = max(_BUDGET_BYTES, _BYTES_PER_EVENT * len(database.items))
     words = min(-(-len(database.codes) // 64), budget // (8 * planes * elements + 1), _MOST_WORDS)
-    words *= len(database.links) == 0 and int(database.weights.sum()) < 2**31
+    weights, bits = database.weights, 31
+    if weights.sum() >= 2**31:
+        bits -= len(weights).bit_length()
+    if len(database.links) or bits == 0:
+        words, weights, bits = 0, weights[:0], 31
+    shifts = np.arange(0, int(weights.max(initial=1)).bit_length(), bits)
+    digits = (weights >> shifts[:, None] & 2**bits - 1).astype(np.int32)
     after = pooled(words * elements, np.int64).reshape(words, elements)
     within = np.zeros((words * (planes - 1), elements), np.int64)
     common = np.empty(elements + lanes.VECTOR_BYTES if words and planes == 1 else 0, np.uint8)
-    bitsets = Bitsets(after, within, database.weights.astype(np.int32), common)
+    bitsets = Bitsets(after, within, digits, bits, common)
     if words:
         bounds = split_by_cost(database.offsets, grain=(1 << 17) / words)
         run_ranges(lambda first, last: _fill(database, bitsets, first, last), bounds)
@@ -50,21 +57,18 @@ def build_bitsets(database: Database) -> Bitsets:
 
 @kernel
 def _fill(database: Database, bitsets: Bitsets, first: int, last: int) -> None:
-    after, within, _, common = bitsets
-    for element in range(database.offsets[first], database.offsets[last] if len(common) else 0):
-        common[element] = min(database.items[element], _COMMON_ITEMS)
-    if len(within):
-        for element in range(database.offsets[first], database.offsets[last]):
-            for event in range(first_event(database, element), first_event(database, element + 1)):
-                item = database.items[event]
-                if item >> 6 < len(within):
-                    within[item >> 6, element] |= 1 << (item & 63)
+    after, within, _, _, common = bitsets
+    for element in range(database.offsets[first], database.offsets[last]):
+        for event in range(first_event(database, element), first_event(database, element + 1)):
+            item = database.items[event]
+            if len(common):
+                common[element] = item if item < _COMMON_ITEMS else _COMMON_ITEMS
+            elif item >> 6 < len(within):
+                within[item >> 6, element] |= 1 << (item & 63)
     for word in range(len(after)):
         for sequence in range(first, last):
-            bits = 0
-            for element in range(
-                database.offsets[sequence + 1] - 1, database.offsets[sequence] - 1, -1
-            ):
+            bits, start, stop = 0, database.offsets[sequence], database.offsets[sequence + 1]
+            for element in range(stop - 1, start - 1, -1):
                 after[word, element] = bits
                 if len(within):
                     bits |= within[word, element]
@@ -86,11 +90,10 @@ def words_of(search: Search, first: int, last: int) -> int:
 def count_bits(
     planes: Numbers, bitsets: Bitsets, search: Search, scratch: Scratch, depth: int, words: int
 ) -> None:
-    """The weight of the node's sequences that have each item of `words`, into `lane_counts`."""
-    node = search.frames[depth]
+    """The weight of the node's sequences that have each item of `words`, into `scratch.vectors`."""
+    node, digit = search.frames[depth], 0
     while words:
         word = trailing_zeros(words)
-        words &= words - 1
         first = second = third = fourth = lanes.splat(0, np.int32)
         previous, seen = -1, 0
         for at in range(node.start, node.stop):
@@ -99,15 +102,26 @@ def count_bits(
             if len(bitsets.within):  # a sequence has several occurrences, and counts once
                 seen *= found.sequence == previous
                 bits, seen, previous = bits & ~seen, seen | bits, found.sequence
-            weight = bitsets.weights[found.sequence]
+            weight = bitsets.digits[digit, found.sequence]
             first = lanes.where(lanes.bits_mask(bits, first), first + weight, first)
             second = lanes.where(lanes.bits_mask(bits >> 16, first), second + weight, second)
             third = lanes.where(lanes.bits_mask(bits >> 32, first), third + weight, third)
             fourth = lanes.where(lanes.bits_mask(bits >> 48, first), fourth + weight, fourth)
-        lanes.store(scratch.lane_counts, 64 * word, first)
-        lanes.store(scratch.lane_counts, 64 * word + _LANES, second)
-        lanes.store(scratch.lane_counts, 64 * word + 2 * _LANES, third)
-        lanes.store(scratch.lane_counts, 64 * word + 3 * _LANES, fourth)
+        shift = digit * bitsets.digit_bits
+        _add_digit(scratch.vectors, 64 * word, first, shift)
+        _add_digit(scratch.vectors, 64 * word + _LANES, second, shift)
+        _add_digit(scratch.vectors, 64 * word + 2 * _LANES, third, shift)
+        _add_digit(scratch.vectors, 64 * word + 3 * _LANES, fourth, shift)
+        digit += 1
+        if digit == len(bitsets.digits):
+            words, digit = words & (words - 1), 0
+
+
+@inlined
+def _add_digit(counts: Int64s, at: int, sums: Any, shift: int) -> None:
+    """The lowest digit starts the counts afresh."""
+    wide = lanes.convert(sums, np.int64) << shift
+    lanes.store(counts, at, wide + lanes.load_like(counts, at, wide) if shift else wide)
 
 
 @inlined

@@ -71,13 +71,13 @@ def _occurs_elsewhere(
             if at != dropped:
                 row = frames[at].item & (_MOST_ROWS - 1)
                 candidates &= lanes.load(holders, row * holders.shape[1] + start)
-        lanes.store(scratch.words, 0, candidates)
+        lanes.store(scratch.vectors, 0, candidates)
         words, tried = np.int64(lanes.mask_bits(candidates != 0)), tried + 1
         while words:
             word = trailing_zeros(words)
-            bits = scratch.words[word]
+            bits = scratch.vectors[word]
             sequence = 64 * (start + word) + trailing_zeros(bits)
-            scratch.words[word] = bits = bits & (bits - 1)
+            scratch.vectors[word] = bits = bits & (bits - 1)
             words ^= (bits == 0) << word
             while own < node.stop - 1 and search.occurrences[own].sequence < sequence:
                 own += 1

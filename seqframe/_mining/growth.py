@@ -92,7 +92,7 @@ def _by_bits(
         count_bits(planes, bitsets, search, scratch, depth, words)
         for at in range(first, last):
             child, item = search.children[end], search.children[at].item
-            child.item, child.count = item, scratch.lane_counts[item]
+            child.item, child.count = item, scratch.vectors[item]
             if not (joins and is_related(database, goal, search.frames, depth, item)):
                 end += child.count >= least
         node.end_child = end

@@ -37,6 +37,7 @@ from seqframe._options.mining import PatternOptions, RuleOptions
 from seqframe._runtime.arrays import NO_INT64S, Int64s
 
 _KINDS = ("all", "closed", "maximal", "generator")
+_TIME_OPTIONS = ("min_gap", "max_gap", "max_span", "step_span")
 _FILTERS = ("starts_with", "ends_with", "containing")
 
 
@@ -57,13 +58,18 @@ class Job(NamedTuple):
     symbol_type: pa.DataType
 
 
+def needs_times(options: Mapping[str, Any]) -> bool:
+    """Otherwise the order of the events and their ties are enough."""
+    return any(options.get(name) is not None for name in _TIME_OPTIONS)
+
+
 def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False) -> Job:
     """With a taxonomy, the alphabet gains the ancestors and is numbered anew."""
     known_options(options, RuleOptions if for_rules else PatternOptions)
     sequences, alphabet, related = groups.sequences, groups.alphabet, NO_INT64S
     symbol_type = alphabet.type
     if options.get("taxonomy") is not None:
-        sequences, related = _apply_taxonomy(groups, options["taxonomy"])
+        sequences, related = _apply_taxonomy(groups, options)
         symbol_type = value_type(alphabet.type)  # an Enum need not list the ancestors
     population = Population(sequences, groups.offsets, groups.weights.units, len(alphabet))
     constraints = _constraints(options, groups.clock, alphabet)
@@ -166,8 +172,12 @@ def _taxonomy_pairs(taxonomy: Any) -> list[Any]:
     return pairs
 
 
-def _apply_taxonomy(groups: Groups, taxonomy: Any) -> tuple[Sequences, Int64s]:
-    sequences, alphabet, pairs = groups.sequences, groups.alphabet, _taxonomy_pairs(taxonomy)
+def _apply_taxonomy(groups: Groups, options: Mapping[str, Any]) -> tuple[Sequences, Int64s]:
+    sequences, alphabet, pairs = (
+        groups.sequences,
+        groups.alphabet,
+        _taxonomy_pairs(options["taxonomy"]),
+    )
     # A root may be listed with a null parent.
     members = [symbol for pair in pairs if pair[1] is not None for symbol in pair]
     symbols = symbols_from_python(members, "taxonomy")
@@ -176,4 +186,5 @@ def _apply_taxonomy(groups: Groups, taxonomy: Any) -> tuple[Sequences, Int64s]:
     new_codes = alphabet.sort()
     recode(sequences.codes, new_codes)
     ancestors = ancestry(new_codes[codes[::2]], new_codes[codes[1::2]])
-    return with_ancestors(sequences, ancestors, len(alphabet)), related_pairs(ancestors)
+    spread = with_ancestors(sequences, ancestors, len(alphabet), needs_times(options))
+    return spread, related_pairs(ancestors)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqframe._data.pool import release_unused
 from seqframe._mining.bitsets import build_bitsets
 from seqframe._mining.database import Database
 from seqframe._mining.exposures import EXPOSURE_COLUMNS
@@ -53,6 +54,8 @@ class Scheduler:
         self._database, self._goal, self._watch = database, goal, watch
         self._bitsets = build_bitsets(database)
         self._holders = build_holders(database) if goal.kind == GENERATOR else None
+        if database.items.nbytes > _LARGE_BYTES // 4:
+            release_unused()  # what preparing them freed
         self._changed = threading.Condition()
         self._waiting: list[Search] = []
         self._pieces: list[tuple[tuple[int, ...], Numbers, Numbers]] = []

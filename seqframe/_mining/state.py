@@ -109,12 +109,10 @@ class Scratch(NamedTuple):
     sizes: Int64s  # the same
     stamps: Int64s
     touched: Int32s
-    lane_counts: Int32s
-    words: Int64s  # one vector
+    vectors: Int64s  # by item, with room for whole vectors
 
 
 def new_scratch(items: int) -> Scratch:
     counts, sizes, stamps = np.zeros((3, 2 * items + 1), np.int64)
-    touched, lane_counts = np.empty((2, 2 * items + 128), np.int32)
-    clock, words = np.ones(1, np.int64), np.empty(8, np.int64)
-    return Scratch(clock, counts, sizes, stamps, touched, lane_counts, words)
+    touched, vectors = np.empty(2 * items + 1, np.int32), np.empty(items + 64, np.int64)
+    return Scratch(np.ones(1, np.int64), counts, sizes, stamps, touched, vectors)

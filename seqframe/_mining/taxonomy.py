@@ -1,10 +1,14 @@
 """Symbols with ancestors: an event also counts as each of them (Srikant and Agrawal, 1996)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from seqframe._data.sequences import Sequences
+from seqframe._data.pool import pooled
+from seqframe._data.sequences import UNKNOWN, Sequences, is_tied, time_of
 from seqframe._errors import SeqframeError
-from seqframe._runtime.arrays import Int32s, Int64s, expand_runs
+from seqframe._runtime.arrays import NO_INT32S, Int32s, Int64s, expand_runs
+from seqframe._runtime.compile import kernel
 
 _CODE = 2**32 - 1
 
@@ -32,20 +36,42 @@ def related_pairs(pairs: Int64s) -> Int64s:
     return np.union1d(pairs, (pairs & _CODE) << 32 | pairs >> 32)
 
 
-def with_ancestors(sequences: Sequences, pairs: Int64s, symbol_count: int) -> Sequences:
-    """Each event, followed in its element by its ancestors."""
-    own = np.arange(symbol_count)
-    lineage = np.union1d(pairs, own << 32 | own)
-    # Two more places, which a null event's negative code reaches, hold that code itself.
-    members = np.append(lineage & _CODE, [-2, -1]).astype(np.int32)
-    starts = np.append(
-        np.searchsorted(lineage, np.arange(symbol_count + 1) << 32), len(lineage) + 1
-    )
-    counts = np.diff(starts, append=len(members))[sequences.codes]
-    firsts, sources = expand_runs(starts[sequences.codes], counts)
-    tied = np.ones(len(sources), np.bool_)
-    tied[firsts[:-1]] = sequences.tied if len(sequences.tied) else False
-    times = np.repeat(sequences.times if len(sequences.times) else np.arange(len(counts)), counts)
-    return Sequences(
-        firsts[sequences.offsets], members[sources], times, tied, sequences.float_times
-    )
+class _Lineages(NamedTuple):
+    """For each code, from UNKNOWN on: itself and its ancestors."""
+
+    offsets: Int64s
+    codes: Int32s
+
+
+def with_ancestors(
+    sequences: Sequences, pairs: Int64s, symbol_count: int, keeps_times: bool
+) -> Sequences:
+    """Each event, with its ancestors in its element."""
+    own = np.arange(UNKNOWN, symbol_count + 1)
+    members = np.union1d(pairs, own[:-1] << 32 | own[:-1] & _CODE)
+    lineages = _Lineages(np.searchsorted(members, own << 32), members.astype(np.int32))
+    offsets = np.zeros(len(sequences.offsets), np.int64)
+    _spread(sequences, lineages, Sequences(offsets, NO_INT32S))
+    size = int(offsets[-1])
+    codes, times = pooled(size, np.int32), pooled(size * keeps_times, np.int64)
+    spread = Sequences(offsets, codes, times, pooled(size, np.bool_), sequences.float_times)
+    _spread(sequences, lineages, spread)
+    return spread
+
+
+@kernel
+def _spread(sequences: Sequences, lineages: _Lineages, spread: Sequences) -> None:
+    """Write the offsets, and whatever else there is room for."""
+    size = 0
+    for sequence in range(len(sequences.offsets) - 1):
+        for event in range(sequences.offsets[sequence], sequences.offsets[sequence + 1]):
+            lineage = sequences.codes[event] - UNKNOWN
+            first = lineages.offsets[lineage]
+            for member in range(first, lineages.offsets[lineage + 1]):
+                if len(spread.codes):
+                    spread.codes[size] = lineages.codes[member]
+                    spread.tied[size] = member > first or is_tied(sequences, event)
+                if len(spread.times):
+                    spread.times[size] = time_of(sequences, event)
+                size += 1
+        spread.offsets[sequence + 1] = size

@@ -121,7 +121,7 @@ def count_bits(
 def _add_digit(counts: Int64s, at: int, sums: Any, shift: int) -> None:
     """The lowest digit starts the counts afresh."""
     wide = lanes.convert(sums, np.int64) << shift
-    lanes.store(counts, at, wide + lanes.load_like(counts, at, wide) if shift else wide)
+    lanes.store(counts, at, wide + lanes.load_lanes(counts, at, _LANES) if shift else wide)
 
 
 @inlined

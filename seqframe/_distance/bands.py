@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqframe._data.pool import pooled
-from seqframe._distance.bit_slices import STRIP_ROWS, add_steps
-from seqframe._distance.panels import BLOCK, GREATEST_COUNT, Panel, span
+from seqframe._distance.bit_slices import BLOCK, STRIP_ROWS, add_steps
+from seqframe._distance.panels import GREATEST_COUNT, Panel, span
 from seqframe._runtime.arrays import Bytes, Int32s, Int64s
 from seqframe._runtime.compile import inlined, subroutine
 

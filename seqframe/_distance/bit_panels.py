@@ -11,6 +11,7 @@ import numpy as np
 
 from seqframe._distance.bands import Bands, Row, adjust_reach, move_start, move_stop, open_band
 from seqframe._distance.bit_slices import (
+    BLOCK,
     PASS_ROWS,
     STRIP_ROWS,
     Edge,
@@ -23,7 +24,7 @@ from seqframe._distance.bit_slices import (
     start_edge,
 )
 from seqframe._distance.edit_kinds import DAMERAU, HAMMING, INDEL, LEVENSHTEIN, OSA
-from seqframe._distance.panels import BLOCK, Panel, span, target_span
+from seqframe._distance.panels import Panel, span, target_span
 from seqframe._runtime.arrays import Int32s
 from seqframe._runtime.compile import inlined, kernel, subroutine
 from seqframe._runtime.watch import Watch, goes_on

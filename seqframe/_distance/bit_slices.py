@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from seqframe._data.pool import pooled
 from seqframe._data.sequences import UNKNOWN
 from seqframe._distance.edit_kinds import DAMERAU, INDEL, LEVENSHTEIN, OSA
-from seqframe._distance.panels import BLOCK, Panel, span
+from seqframe._distance.panels import Panel, span
 from seqframe._runtime.arrays import Bytes, Int32s, Int64s
 from seqframe._runtime.compile import inlined, subroutine
 from seqframe._runtime.lanes import convert, load_lanes, store, where, zeros
+from seqframe._runtime.processor import has_wide_vectors
 
 Word: TypeAlias = Any  # lane `b * WORD_BYTES + n` is bit `b` of byte `n`
 # What a cell gets from its neighbour on one side: where the step along that side rises and falls,
@@ -25,6 +26,7 @@ Word: TypeAlias = Any  # lane `b * WORD_BYTES + n` is bit `b` of byte `n`
 # its mismatches.
 Side: TypeAlias = tuple[Word, Word, Word, Word, Word]
 
+BLOCK = 512 if has_wide_vectors() else 256  # as many targets as a vector register has bits
 WORD_BYTES = BLOCK // 8
 STRIP_ROWS = 32
 PASS_ROWS = 4  # as many as keep their steps in sixteen registers

@@ -35,6 +35,7 @@ class CosineMetric:
     k: int
 
     dtype = np.float64
+    block = 256
     is_symmetric = True
     gap_cost = 0.0
 
@@ -45,7 +46,7 @@ class CosineMetric:
         by_gram = per_thread(lambda: (np.zeros(kinds, np.int64), np.zeros(kinds, np.int32)))
 
         def compare(request: Request, watch: Watch) -> Panel:
-            panel = Panel.of(grams, request, self.dtype)
+            panel = Panel.of(grams, request, self)
             size = offsets[request.stop] - offsets[request.start]
             postings = _Postings(*by_gram(), np.empty(size, np.int32), np.empty(size))
             _fill_panel(panel, counts, squares, postings, watch)

@@ -15,6 +15,7 @@ from seqframe._distance.bit_pairs import (
     short_scratch,
 )
 from seqframe._distance.bit_panels import Workspace, fill_panel
+from seqframe._distance.bit_slices import BLOCK
 from seqframe._distance.edit_kinds import HAMMING, LEVENSHTEIN
 from seqframe._distance.pairs import COMPARING, Pairs, loadable_codes, measure
 from seqframe._distance.panels import Compare, Panel, Request, longest_of, symbols_of
@@ -48,6 +49,7 @@ class EditMetric:
     code: int = LEVENSHTEIN
 
     dtype = np.int32
+    block = BLOCK
     is_symmetric = True
     gap_cost = 1.0
 
@@ -57,7 +59,7 @@ class EditMetric:
         codes = cache(lambda: loadable_codes([sequences.codes], symbols))
 
         def compare(request: Request, watch: Watch) -> Panel:
-            panel, targets = Panel.of(sequences, request, self.dtype), request.stop - request.start
+            panel, targets = Panel.of(sequences, request, self), request.stop - request.start
             is_long = longest_of(sequences.between(request.start, request.stop)) > _LONG_TARGET
             if targets <= _FEW_TARGETS and is_long and self.code != HAMMING:
                 edge = np.empty(edge_words(longest), np.uint64)

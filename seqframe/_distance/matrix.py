@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from seqframe._data.sequences import Sequences
 from seqframe._distance.pairs import COMPARING
-from seqframe._distance.panels import BLOCK, Metric, Panel, Request, distinct_by_length, longest_of
+from seqframe._distance.panels import Metric, Panel, Request, distinct_by_length, longest_of
 from seqframe._errors import InputTypeError
 from seqframe._runtime.arrays import Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined, kernel
@@ -89,10 +89,10 @@ def _fill(sequences: Sequences, metric: Metric, distances: Numbers, watch: Watch
         events = [offsets[side.stop] - offsets[side.start] for side in task]
         count_done(watch, events[0] * events[1])
 
-    run_tasks(fill, _plan_panels(offsets, mirror))
+    run_tasks(fill, _plan_panels(offsets, metric.block, mirror))
 
 
-def _plan_panels(offsets: Int64s, mirror: bool) -> list[tuple[range, range]]:
+def _plan_panels(offsets: Int64s, block: int, mirror: bool) -> list[tuple[range, range]]:
     """The rows and columns of each panel, those of the longest sequences first.
 
     The longer of two is the target, except for the few that would leave most lanes idle. Blocks are
@@ -106,12 +106,12 @@ def _plan_panels(offsets: Int64s, mirror: bool) -> list[tuple[range, range]]:
         for columns in (range(regular, row), range(regular))
         if columns
     ]
-    costs, stops = offsets + _QUERY_COST * np.arange(size + 1), range(regular, 0, -BLOCK)
-    share = costs[regular:0:-BLOCK].sum() / (_PANELS_PER_THREAD * thread_count())
+    costs, stops = offsets + _QUERY_COST * np.arange(size + 1), range(regular, 0, -block)
+    share = costs[regular:0:-block].sum() / (_PANELS_PER_THREAD * thread_count())
     cost = float(np.clip(share, _LEAST_PANEL_COST, _GREATEST_PANEL_COST))
     for stop in stops:
         bounds = split_by_cost(costs[: (stop if mirror else size) + 1], grain=cost, most=cost)
-        panels += [(range(*rows), range(max(stop - BLOCK, 0), stop)) for rows in pairwise(bounds)]
+        panels += [(range(*rows), range(max(stop - block, 0), stop)) for rows in pairwise(bounds)]
     return panels
 
 

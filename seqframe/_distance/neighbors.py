@@ -116,8 +116,7 @@ class _Search:
         self._compared, self._lengths = compared, np.diff(compared.offsets)
         self._target_kinds = first + _bounds_of_kinds(self._lengths[first:])
         self._target_events = len(others.sequences.codes)
-        self._compare, self._gap_cost = metric.comparer(compared), metric.gap_cost
-        self._dtype = metric.dtype
+        self._metric, self._compare = metric, metric.comparer(compared)
         self._limit = min(limit, GREATEST_COUNT) if metric.dtype is np.int32 else limit
         self._available = available_bytes()
         self._found = 0
@@ -184,19 +183,19 @@ class _Search:
 
     def _panels(self, tile: Int64s, worst: Floats, watch: Watch) -> Iterator[Panel]:
         """Those that may hold a distance up to `worst`, which the caller may lower meanwhile."""
-        width = min(whole_blocks(_PANEL_CELLS // len(tile)), _WIDEST_PANEL)
+        width = min(whole_blocks(_PANEL_CELLS // len(tile), self._metric), _WIDEST_PANEL)
         bounds, offsets = _cut(self._target_kinds, width), self._compared.offsets
         shortest, longest = self._lengths[bounds[:-1]], self._lengths[bounds[1:] - 1]
-        lengths = self._lengths[tile]
+        lengths, gap_cost = self._lengths[tile], self._metric.gap_cost
         gaps = np.maximum(shortest - lengths[-1], lengths[0] - longest)
         events, targets_left = int(lengths.sum()), self._target_events
         for at in np.argsort(gaps, kind="stable").tolist():
             limit = worst.max()
-            if gaps[at] * self._gap_cost > limit:
+            if gaps[at] * gap_cost > limit:
                 break
             own_gaps = np.maximum(shortest[at] - lengths, lengths - longest[at])
             start, stop = bounds[at : at + 2].tolist()
-            queries = tile[own_gaps * self._gap_cost <= worst]
+            queries = tile[own_gaps * gap_cost <= worst]
             if stop - start == 1 and start in queries:  # it may be huge, and is 0 from itself
                 queries = queries[queries != start]
                 yield self._own_panel(start)
@@ -209,7 +208,7 @@ class _Search:
         count_done(watch, events * targets_left)
 
     def _own_panel(self, query: int) -> Panel:
-        panel = Panel.of(self._compared, Request(np.array([query]), query, query + 1), self._dtype)
+        panel = Panel.of(self._compared, Request(np.array([query]), query, query + 1), self._metric)
         panel.distances[:] = 0
         return panel
 

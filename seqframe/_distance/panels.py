@@ -8,18 +8,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from seqframe._data.distinct import Distinct, distinct_sequences
 from seqframe._data.pool import pooled
 from seqframe._data.sequences import UNKNOWN, Sequences
 from seqframe._runtime.arrays import Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined
-from seqframe._runtime.processor import has_wide_vectors
 from seqframe._runtime.watch import Watch
 
-# As many targets as a vector register has bits.
-BLOCK = 512 if has_wide_vectors() else 256
 _ROW_GAP = 16  # or the items of a column would compete for one set of the cache
 GREATEST_COUNT = 2**31 - 1
 
@@ -48,10 +44,10 @@ class Panel(NamedTuple):
     distances: Numbers
 
     @classmethod
-    def of(cls, sequences: Sequences, request: Request, dtype: DTypeLike) -> "Panel":
+    def of(cls, sequences: Sequences, request: Request, metric: "Metric") -> "Panel":
         queries, start, stop, limit = request
-        width = whole_blocks(stop - start) + _ROW_GAP
-        distances = pooled(len(queries) * width, dtype).reshape(len(queries), width)
+        width = whole_blocks(stop - start, metric) + _ROW_GAP
+        distances = pooled(len(queries) * width, metric.dtype).reshape(len(queries), width)
         limit = int(min(limit, GREATEST_COUNT))
         return cls(sequences.offsets, sequences.codes, queries, start, stop, limit, distances)
 
@@ -63,6 +59,10 @@ class Metric(Protocol):
     @property
     def dtype(self) -> type[np.number[Any]]:
         """Of a distance: int32 or float64."""
+
+    @property
+    def block(self) -> int:
+        """How many targets are best compared at a time: a multiple of 64."""
 
     @property
     def is_symmetric(self) -> bool: ...
@@ -80,8 +80,8 @@ def distinct_by_length(sequences: Sequences) -> Distinct:
     return distinct.reordered(np.argsort(np.diff(distinct.sequences.offsets), kind="stable"))
 
 
-def whole_blocks(targets: int) -> int:
-    return (targets + BLOCK - 1) // BLOCK * BLOCK
+def whole_blocks(targets: int, metric: Metric) -> int:
+    return (targets + metric.block - 1) // metric.block * metric.block
 
 
 def longest_of(sequences: Sequences) -> int:

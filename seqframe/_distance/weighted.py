@@ -182,6 +182,7 @@ class WeightedMetric:
     costs: Costs
 
     dtype = np.float64
+    block = 64
 
     @property
     def is_symmetric(self) -> bool:
@@ -196,7 +197,7 @@ class WeightedMetric:
         targets = per_thread(lambda: _Targets.up_to(longest_of(sequences), len(self.costs.classes)))
 
         def compare(request: Request, watch: Watch) -> Panel:
-            panel = Panel.of(sequences, request, self.dtype)
+            panel = Panel.of(sequences, request, self)
             _fill_panel(panel, self.costs, targets(), watch)
             return panel
 

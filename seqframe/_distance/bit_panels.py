@@ -30,7 +30,7 @@ from seqframe._runtime.compile import inlined, kernel, subroutine
 from seqframe._runtime.watch import Watch, goes_on
 
 # The most in a turn: events whose edges stay in the cache, events between reports, and queries.
-_EDGE_EVENTS, _TURN_EVENTS, _TURN_QUERIES = 1 << 15, 1 << 20, 1 << 10
+_EDGE_EVENTS, _TURN_EVENTS, _TURN_QUERIES = 1 << 14, 1 << 20, 1 << 10
 _WORTH_A_BAND = 96  # rows
 _WORTH_SCOUTS = 24  # queries
 

@@ -28,7 +28,7 @@ from seqframe._runtime.watch import Watch, count_done, watched
 
 _TILE = 64  # rows and columns that are copied at a time
 # A query costs its events and a few more. Each panel first prepares its targets, so few are best.
-_QUERY_COST, _LEAST_PANEL_COST, _GREATEST_PANEL_COST = 128, 1 << 12, 1 << 18
+_QUERY_COST, _LEAST_PANEL_COST, _GREATEST_PANEL_COST = 256, 1 << 12, 1 << 18
 _PANELS_PER_THREAD = 6
 _LANES_WORTH_FILLING, _SHORT = 16, 64
 _ROWS_AHEAD = 8

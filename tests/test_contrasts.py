@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from scipy.stats import fisher_exact
 
+from seqframe._functions import contrasts
 from tests.reference import matching
 from tests.test_mining import as_table
 
@@ -19,8 +20,9 @@ def labelled_sequences(classes):
 
 
 @pytest.mark.parametrize("classes", [[True, False], ["x", "y", "z"]])
-@pytest.mark.parametrize("options", [{}, {"max_gap": 1}])
-def test_contrasts_equal_their_definitions(engine, classes, options):
+@pytest.mark.parametrize("options", [{}, {"max_gap": 1}, {"exclude": ["c"]}])
+def test_contrasts_equal_their_definitions(engine, monkeypatch, classes, options):
+    monkeypatch.setattr(contrasts, "CACHED_EVENTS", 50 if len(classes) > 2 else 10**6)
     sequences, labels = labelled_sequences(classes)
     table = as_table(sequences, group=labels)
     found = engine.table("contrast_patterns", table, label="group", min_count=10, **options)
@@ -44,6 +46,20 @@ def test_contrasts_equal_their_definitions(engine, classes, options):
         for p in raw
     ]
     assert found["p_value"].to_list() == pytest.approx(holm, rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["closed", "maximal", "generator"])
+def test_a_kind_chooses_patterns_and_changes_no_count(engine, kind):
+    sequences, labels = labelled_sequences(["x", "y", "z"])
+    table, options = as_table(sequences[:30], group=labels), {"label": "group", "min_count": 2}
+    every, found = (
+        engine.table("contrast_patterns", table, kind=each, **options).select(
+            "pattern", "label", "count"
+        )
+        for each in ("all", kind)
+    )
+    assert 0 < found.height < every.height
+    assert set(map(str, found.rows())) <= set(map(str, every.rows()))
 
 
 def test_one_class_is_no_contrast(engine):

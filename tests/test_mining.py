@@ -3,11 +3,13 @@ import json
 import random
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from seqframe._mining import miner
+from seqframe._mining import miner, scheduler
+from tests.engines import PolarsEngine
 from tests.reference import mining as reference
 
 KINDS = ["all", "closed", "maximal", "generator"]
@@ -207,6 +209,35 @@ def test_an_endless_search_is_refused(engine, monkeypatch):
     table = as_table([list(enumerate(generator.choices("abcd", k=200))) for _ in range(2)])
     with engine.raises("must search patterns with more than 40,000 events"):
         mined(engine, table, min_count=2, kind="closed", min_steps=200, max_patterns=1000)
+
+
+@pytest.mark.parametrize(
+    ("step_size", "options"),
+    [(1, {}), (1, {"kind": "closed", "max_span": 200}), (40, {"max_gap": 1})],
+)
+def test_one_long_pattern_shows_that_there_are_too_many(engine, monkeypatch, step_size, options):
+    held, advance = [], scheduler.advance
+    monkeypatch.setattr(
+        scheduler, "advance", lambda *given: held.append(len(given[3].nodes)) or advance(*given)
+    )
+    table = as_table([[(symbol // step_size, symbol) for symbol in range(120)]] * 3)
+    with engine.raises("more than (5|20),000,000 patterns"):
+        mined(engine, table, min_count=3, **options)
+    assert max(held) < 1_000_000
+
+
+@pytest.mark.parametrize("options", [{}, {"max_gap": 1}, {"min_gap": 1}])
+def test_a_result_of_exactly_max_patterns_is_given(monkeypatch, options):
+    """With room for one node at a time, the search pauses on the path to every pattern."""
+    monkeypatch.setattr(scheduler, "_FIRST_NODES", 1)
+    monkeypatch.setattr(
+        scheduler, "grown", lambda array, size: np.resize(array, (size, *array.shape[1:]))
+    )
+    for seed in range(10):
+        sequences = random_sequences(random.Random(seed), has_ties=seed % 2)[:1]
+        expected = reference.mine(sequences, min_count=1, **options)
+        limited = options | {"min_count": 1, "max_patterns": len(expected)}
+        assert mined(PolarsEngine(), as_table(sequences), **limited) == expected
 
 
 def test_top_k_among_countless_ties(engine):

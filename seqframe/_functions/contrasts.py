@@ -9,15 +9,13 @@ import pyarrow as pa
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import from_numpy, take
 from seqframe._data.cell_index import recode
-from seqframe._data.distinct import take_with_times
 from seqframe._data.events import Events
 from seqframe._data.symbols import value_type
 from seqframe._errors import InputTypeError, LimitError, SeqframeError
 from seqframe._functions.mining import read_table
 from seqframe._mining.contrast import fisher_p_values, holm
-from seqframe._mining.counting import as_listed, count_listed
-from seqframe._mining.database import Population
-from seqframe._mining.parts import mine_any_size
+from seqframe._mining.counting import Members, as_listed, count_in_parts
+from seqframe._mining.parts import CACHED_EVENTS, mine_any_size
 from seqframe._mining.request import Groups, read_job
 from seqframe._mining.tree import spell
 from seqframe._options.mining import PatternOptions
@@ -80,17 +78,12 @@ def _contrast(groups: Groups, labels: Int32s, options: Mapping[str, Any]) -> Con
     if len(rows):
         # The largest class is not searched, since it has the rest.
         is_searched = np.arange(len(sizes)) != sizes.argmax()
-        members = np.argsort(labels, kind="stable")[is_searched.repeat(sizes)]
-        sequences, bounds = (
-            take_with_times(population.sequences, members),
-            offsets_of(sizes * is_searched),
-        )
-        classes = Population(
-            sequences, bounds, population.weights[members], population.symbol_count
-        )
+        by_class = np.argsort(labels, kind="stable")[is_searched.repeat(sizes)]
+        members = Members(population, by_class, offsets_of(sizes * is_searched))
+        parts = 1 + len(population.sequences.codes) * len(by_class) // len(labels) // CACHED_EVENTS
         listed = as_listed(spell(tree, in_order))
         with long_job("Counting") as report:
-            sums = count_listed(classes, request, listed, report, request.search_kind)
+            sums = count_in_parts(members, parts, request, listed, report, request.search_kind)
         counts[:] = sums[:, np.searchsorted(in_order, rows), 0].T
         counts[:, sizes.argmax()] = tree.nodes["count"][rows] - counts.sum(axis=1)
     patterns = spell(tree, rows).decode(groups.alphabet, symbol_type)

@@ -161,7 +161,7 @@ def project(database: Database, bitsets: Bitsets, search: Search, depth: int) ->
                 occurrences[end].element, occurrences[end].sequence = later, sequence
                 end += plane[later] >> bit & 1
     node.start, node.stop, node.top = parent.top, end, end
-    return size + end - parent.top  # type: ignore[no-any-return]
+    return int(size + end - parent.top)
 
 
 @inlined

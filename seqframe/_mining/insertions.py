@@ -45,7 +45,7 @@ def strays_from_only_sequence(database: Database, goal: Goal, search: Search, de
     if has_limits or found.sequence != last.sequence:
         return False
     start = first_event(database, database.offsets[found.sequence])
-    return first_event(database, found.element) - start >= node.step_depth  # type: ignore[no-any-return]
+    return bool(first_event(database, found.element) - start >= node.step_depth)
 
 
 @subroutine

@@ -1,7 +1,9 @@
 """From sequences and a request to the tree of patterns that answers it."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from seqframe._mining.scheduler import Scheduler, Tally
 from seqframe._mining.state import ALL, MAXIMAL, WANTED, Goal
 from seqframe._mining.subpatterns import of_kind
 from seqframe._mining.tree import Tree, build_tree, in_result_order
-from seqframe._runtime.arrays import Int64s
+from seqframe._runtime.arrays import Int64s, Numbers
 from seqframe._runtime.progress import long_job
 
 DEFAULT_MAX_PATTERNS = 5_000_000
@@ -23,6 +25,7 @@ _HELD_PER_PATTERN = 4
 _EVENTS_PER_PATTERN = 20
 _SEARCHED_PER_PATTERN = 200
 _JUDGED_PER_PATTERN = 40  # the same where the search tests for `kind`, which takes longer
+_ENOUGH_EVENTS = 256
 
 
 @dataclass(frozen=True)
@@ -127,8 +130,15 @@ def mine_whole(
         has_exposures=request.for_rules,
     )
 
-    def watch(tally: Tally) -> None:
+    wants_all = request.kind == ALL and request.min_steps == 1 and not len(request.filters.codes)
+
+    def watch(tally: Tally, path: Numbers) -> None:
         report(tally.done)
+        frequent = _fewest_sub_patterns(path, request.is_contiguous)
+        if lists_all:
+            tally = tally._replace(nodes=max(tally.nodes, frequent))
+        elif wants_all:
+            tally = tally._replace(wanted=max(tally.wanted, frequent))
         check_limits(request, tally._replace(wanted=0) if lists_all or top_k else tally)
 
     nodes, exposures = Scheduler(database, goal, watch).run(top_k)
@@ -136,6 +146,14 @@ def mine_whole(
     if request.kind != request.search_kind:
         is_wanted &= of_kind(tree, request.kind, request.is_contiguous)
     return Mined(tree, in_result_order(tree, np.flatnonzero(is_wanted)), exposures)
+
+
+def _fewest_sub_patterns(path: Numbers, is_contiguous: bool) -> int:
+    """A lower bound. All are frequent, so one long pattern can show that a search must fail."""
+    path = path[:_ENOUGH_EVENTS]
+    by_thinning_steps = prod(2**size - 1 for size in Counter(path["steps"].tolist()).values())
+    by_dropping_symbols = 0 if is_contiguous else 2 ** len(set(path["item"].tolist())) - 1
+    return max(by_thinning_steps, by_dropping_symbols) if len(path) else 0
 
 
 def check_limits(request: Request, tally: Tally) -> None:

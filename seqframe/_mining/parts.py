@@ -8,11 +8,10 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from seqframe._data.distinct import take_with_times
 from seqframe._data.patterns import Patterns
 from seqframe._errors import LimitError
 from seqframe._mining.candidates import Candidates, Split
-from seqframe._mining.counting import count_listed
+from seqframe._mining.counting import Members, count_in_parts
 from seqframe._mining.database import Population
 from seqframe._mining.miner import (
     DEFAULT_MAX_PATTERNS,
@@ -24,14 +23,14 @@ from seqframe._mining.miner import (
     mine_whole,
 )
 from seqframe._mining.scheduler import Tally
-from seqframe._mining.state import ALL, NO_FILTERS, STARTS_WITH, Listed
+from seqframe._mining.state import ALL, NO_FILTERS, STARTS_WITH
 from seqframe._mining.tree import join_trees, spell
 from seqframe._runtime.arrays import Int64s, offsets_of
 from seqframe._runtime.threads import run_tasks
 
-PART_EVENTS = 1 << 21  # at most about this many, where memory is the concern
-EVENTS_AT_ONCE = 1 << 24  # from here on it is
-_CACHED_EVENTS = 1 << 19
+PART_EVENTS = 1 << 21  # the most that are searched whole, unless the threshold is low
+EVENTS_AT_ONCE = 1 << 24  # the same, unless it is very low
+CACHED_EVENTS = 1 << 19  # about what a search can keep in the cache
 # Parts are mined a little below their share. From this share on, that costs less than they gain.
 _AMPLE_SHARE = 1000
 _WORTH_LISTING = 100_000  # patterns in a part, where the whole could be pruned and fits in memory
@@ -95,7 +94,7 @@ def _mine_batch(
 def _split(population: Population, request: Request, min_count: int) -> Split:
     events, heaviest = len(population.sequences.codes), int(population.weights.max(initial=1))
     for_memory = events // PART_EVENTS if is_huge(population) else 1
-    for_speed = min(events // _CACHED_EVENTS, min_count // (_AMPLE_SHARE * heaviest))
+    for_speed = min(events // CACHED_EVENTS, min_count // (_AMPLE_SHARE * heaviest))
     if request.filters.offsets[STARTS_WITH + 1] and not request.lists_all:
         for_speed = 1  # it spares a search of the whole nearly all its work
     return Split.of(min_count, max(for_memory, for_speed), heaviest)
@@ -121,25 +120,20 @@ def mine_part(part: Population, request: Request, threshold: int) -> tuple[Patte
 def _mine_in_parts(
     population: Population, request: Request, for_parts: Request, split: Split, report: Report
 ) -> Mined:
-    members, done = np.flatnonzero(population.weights), count(1)
-    candidates = Candidates(request.for_rules)
-
-    def part_of(number: int) -> Population:
-        """Taken from all over, so that a part is like the whole."""
-        rows = members[number :: split.parts]
-        sequences, bounds = take_with_times(population.sequences, rows), np.array([0, len(rows)])
-        return Population(sequences, bounds, population.weights[rows], population.symbol_count)
+    rows, done = np.flatnonzero(population.weights), count(1)
+    members, candidates = (
+        Members(population, rows, np.array([0, len(rows)])),
+        Candidates(request.for_rules),
+    )
 
     def search(number: int) -> None:
-        candidates.add(*mine_part(part_of(number), for_parts, split.threshold), finds=1)
+        part = members.part(number, split.parts)
+        candidates.add(*mine_part(part, for_parts, split.threshold), finds=1)
         report(next(done) / split.parts)
 
-    def recount(listed: Listed) -> Int64s:
-        def count_part(number: int) -> Int64s:
-            return count_listed(part_of(number), request, listed, lambda _: report(1))
-
-        sums: Int64s = np.concatenate(run_tasks(count_part, range(split.parts))).sum(axis=0)
-        return sums
-
     run_tasks(search, range(split.parts))
-    return candidates.result(split, request, recount)
+    return candidates.result(
+        split,
+        request,
+        lambda listed: count_in_parts(members, split.parts, request, listed, report)[0],
+    )

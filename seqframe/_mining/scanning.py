@@ -154,4 +154,4 @@ def order_keys(database: Database, scratch: Scratch, count: int) -> None:
 def _rank(database: Database, key: int) -> int:
     items = len(database.codes)
     joins = key >= items
-    return database.codes[key - items * joins] + JOINS * joins  # type: ignore[no-any-return]
+    return int(database.codes[key - items * joins] + JOINS * joins)

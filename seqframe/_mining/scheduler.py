@@ -26,10 +26,11 @@ from seqframe._mining.state import (
     Goal,
     Scratch,
     Search,
+    as_bytes,
+    join_records,
     new_scratch,
 )
-from seqframe._mining.tree import join_records
-from seqframe._runtime.arrays import Int64s, Numbers
+from seqframe._runtime.arrays import Int64s, Numbers, grown
 from seqframe._runtime.memory import check_fits
 from seqframe._runtime.threads import run_tasks, thread_count
 
@@ -47,10 +48,14 @@ class Tally(NamedTuple):
     wanted: int = 0
 
 
-class Scheduler:
-    """`watch` is told the tally every few milliseconds, and may stop the search by raising."""
+# Is told the tally and one thread's path every few milliseconds. It may stop the search by raising.
+Watch = Callable[[Tally, Numbers], None]
 
-    def __init__(self, database: Database, goal: Goal, watch: Callable[[Tally], None]) -> None:
+
+class Scheduler:
+    """Runs one search, on all the threads."""
+
+    def __init__(self, database: Database, goal: Goal, watch: Watch) -> None:
         self._database, self._goal, self._watch = database, goal, watch
         self._bitsets = build_bitsets(database)
         self._holders = build_holders(database) if goal.kind == GENERATOR else None
@@ -115,7 +120,7 @@ class Scheduler:
                     self._waiting.append(half)
                     self._changed.notify()
             before = now
-            self._watch(tally)
+            self._watch(tally, search.frames[1 : search.status[0]["depth"] + 1])
         count = search.status[0]["nodes"]
         self._pieces.append((place, search.nodes[:count], search.exposures[:count]))
 
@@ -184,7 +189,7 @@ class Scheduler:
         start, stop = frame["start"], frame["stop"]
         if frame["is_delivered"]:
             start, stop = search.children[middle]["start"], search.children[last]["stop"]
-        _copy(search.occurrences[start:stop], half.occurrences[start:stop])
+        as_bytes(half.occurrences)[start:stop] = as_bytes(search.occurrences)[start:stop]
         return half
 
 
@@ -200,17 +205,9 @@ def _place(search: Search) -> tuple[int, ...]:
 
 
 def _grown(array: Numbers, size: int) -> Numbers:
-    """`array` if it has `size` rows, or else a copy with at least twice the room."""
+    """As `grown`, if the memory is there."""
     if size <= len(array):
         return array
-    size = max(size, 2 * len(array))
-    if (needed := size * array[:1].nbytes) > _LARGE_BYTES:
+    if (needed := max(size, 2 * len(array)) * array[:1].nbytes) > _LARGE_BYTES:
         check_fits(needed, "Mining", "Raise `min_support` or `min_count`, or set `max_events`.")
-    larger = np.empty((size, *array.shape[1:]), array.dtype)
-    _copy(array, larger[: len(array)])
-    return larger
-
-
-def _copy(source: Numbers, target: Numbers) -> None:
-    """As bytes, since NumPy copies records one field at a time."""
-    target.view(np.uint8)[:] = source.view(np.uint8)
+    return grown(as_bytes(array), size).view(array.dtype)

@@ -96,7 +96,7 @@ def _enter(database: Database, goal: Goal, search: Search, depth: int) -> bool:
         last = depth if len(database.starts) == 0 else 0 if joins else depth - 1
         if starts_wrongly(database.codes, search.frames, last, goal):
             return False
-    return node.count >= status.floor  # type: ignore[no-any-return]
+    return bool(node.count >= status.floor)
 
 
 @inlined
@@ -113,7 +113,7 @@ def _narrow_listed(listed: Listed, search: Search, depth: int, token: int) -> bo
         if found < token:
             parent.next_listed = stop
     node.next_listed, node.stop_listed = parent.next_listed, stop
-    return stop > node.next_listed  # type: ignore[no-any-return]
+    return bool(stop > node.next_listed)
 
 
 @inlined
@@ -176,7 +176,7 @@ def _visit(
 
 @inlined
 def _listed_length(listed: Listed, pattern: int) -> int:
-    return listed.offsets[pattern + 1] - listed.offsets[pattern]  # type: ignore[no-any-return]
+    return int(listed.offsets[pattern + 1] - listed.offsets[pattern])
 
 
 @inlined

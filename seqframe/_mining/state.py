@@ -1,5 +1,6 @@
 """What a search wants, and where it stands. It lives in arrays, so it can pause, grow and split."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,15 @@ class Goal(NamedTuple):
 
 def _record(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
+
+
+def as_bytes(records: Numbers) -> Numbers:
+    """A view for copying: NumPy copies records one field at a time."""
+    return records.view(f"V{records.itemsize}")
+
+
+def join_records(arrays: Sequence[Numbers]) -> Numbers:
+    return np.concatenate([as_bytes(array) for array in arrays]).view(arrays[0].dtype)
 
 
 # Where a pattern's last step matches. `span_stop` is the best that any such match allows.

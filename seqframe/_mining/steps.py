@@ -38,7 +38,7 @@ def find_step(
 @inlined
 def holds_step(database: Database, frames: Numbers, last: int, element: int) -> bool:
     if len(database.starts) == 0:
-        return database.items[element] == frames[last].item  # type: ignore[no-any-return]
+        return bool(database.items[element] == frames[last].item)
     at, start, stop = last, database.starts[element], database.starts[element + 1]
     while at >= frames[last].step_depth:
         if find_item(database, frames[at].item, start, stop) >= stop:

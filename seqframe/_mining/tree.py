@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqframe._data.patterns import Patterns
-from seqframe._mining.state import PREFIX
+from seqframe._mining.state import PREFIX, join_records
 from seqframe._runtime.arrays import Int32s, Int64s, Numbers, offsets_of
 from seqframe._runtime.compile import kernel
 from seqframe._runtime.threads import run_ranges, split_by_cost
@@ -51,11 +51,6 @@ def join_trees(trees: Sequence[Tree], groups_before: Sequence[int], nodes_before
         tree.groups[:] += groups
         tree.parents[tree.parents >= 0] += nodes
     return Tree(*map(join_records, zip(*trees, strict=True)))
-
-
-def join_records(arrays: Sequence[Numbers]) -> Numbers:
-    """`np.concatenate` as bytes, since NumPy copies records one field at a time."""
-    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
 
 
 def spell(tree: Tree, chosen: Int64s) -> Patterns:

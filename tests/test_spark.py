@@ -173,6 +173,14 @@ def test_pattern_support(spark, paths, events):
     assert_frame_equal(collected(again), table.pattern_support(patterns))
 
 
+def test_repeats_stand_in_for_whole_weights(paths):
+    counts = [
+        sfs.frequent_patterns(paths, sequence, top_k=1).first()["count"]
+        for sequence in ("path", F.explode(F.array_repeat("path", 3)))
+    ]
+    assert counts[1] == 3 * counts[0]
+
+
 def test_no_sequences(paths):
     nothing = paths.where("user < 0")
     assert sfs.frequent_patterns(nothing, "path", min_support=0.5).count() == 0
@@ -184,6 +192,8 @@ def test_faults_are_found_before_a_job_starts(paths):
         sfs.frequent_patterns(paths, "path")
     with pytest.raises(sf.InputTypeError, match="must be a list of events"):
         sfs.frequent_patterns(paths, "user", min_count=2)
+    with pytest.raises(sf.InputTypeError, match="`weight` is not an option in Spark"):
+        sfs.frequent_patterns(paths, "path", min_count=2, weight="user")
     with pytest.raises(sf.InputTypeError, match="bare number"):
         sfs.pattern_support(paths, "path", [["a", "b"]], max_gap=3)
 

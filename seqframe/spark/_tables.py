@@ -15,6 +15,7 @@ from pyspark.sql.types import ArrayType, LongType, StructField, StructType
 from seqframe._data.arrow import from_numpy, make_list, one_chunk, to_numpy
 from seqframe._data.columns import read_sequences
 from seqframe._data.symbols import patterns_from_python, python_list
+from seqframe._errors import InputTypeError
 from seqframe._functions import parts
 from seqframe._mining.candidates import Split
 from seqframe._mining.parts import PART_EVENTS
@@ -35,6 +36,11 @@ def frequent_patterns(
     The columns are `pattern`, `n_steps`, `n_events`, `count` and `support`, by count descending and
     then by pattern. Null sequences are left out. It runs at once, and the result fits the driver.
     """
+    if "weight" in options:
+        raise InputTypeError(
+            "`weight` is not an option in Spark. Repeat each sequence by a whole weight with "
+            "`explode(array_repeat(sequence, weight))`, or mine with `sf.EventTable`."
+        )
     sequences = _present(frame, sequence).persist()
     try:
         found = parts.frequent_patterns(_layout(sequences), _Parts(sequences, options), **options)

@@ -117,15 +117,7 @@ VERBS = {
     "mine": Verb(
         EventTable.frequent_patterns,
         "Find the frequent patterns. Give --min-support, --min-count or --top-k.",
-        {
-            **_CONSTRAINTS,
-            "weight": "A column with a weight for each sequence.",
-            "kind": "Which of the frequent patterns to keep; all by default.",
-            "min_steps": "Least steps in a pattern.",
-            "max_steps": "Most steps in a pattern.",
-            "max_events": "Most events in a pattern.",
-            "max_step_size": "Most events in one step.",
-        },
+        {**_CONSTRAINTS, "weight": "A column with a weight for each sequence."},
     ),
     "funnel": Verb(
         EventTable.funnel,

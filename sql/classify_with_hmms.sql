@@ -20,7 +20,7 @@ WITH event_rows AS NOT MATERIALIZED (
 
 -- Events at one time are put in the order of their names.
 journeys AS MATERIALIZED (
-    SELECT key, label, sequence_agg(event, time, event) AS path
+    SELECT key, label, sequence_agg(event, time, tiebreak := event) AS path
     FROM event_rows
     GROUP BY key, label
 ),

@@ -20,7 +20,7 @@ WITH event_rows AS NOT MATERIALIZED (
 journeys AS (
     SELECT
         key,
-        sequence_events(sequence_agg(event, time, event)) AS journey,
+        sequence_events(sequence_agg(event, time, tiebreak := event)) AS journey,
         cast_to_type(coalesce(getvariable('path'), '[view, cart, buy]'), journey) AS ideal
     FROM event_rows
     GROUP BY key

@@ -190,6 +190,7 @@ def test_skipped_rows_are_one_line_on_stderr(cli):
         (f"mine events.csv {COLUMNS} --min-suport 1", 2, "--min-support"),
         (f"mine events.csv {COLUMNS} --top-k 5 --plot a.gif", 1, "must end in .png"),
         (f"funnel events.csv {COLUMNS}", 2, "--steps"),
+        ("mine events.csv --by user_id --time '*' --event page --top-k 5", 1, "a pattern"),
         ("mine events.csv --by user_id --top-k 5", 1, "--time, --event"),
         (f"mine nothing.csv {COLUMNS} --top-k 5", 1, "no file at 'nothing.csv'"),
         (f"mine events.* {COLUMNS} --top-k 5", 1, "csv and parquet"),

@@ -198,6 +198,10 @@ def _places(names: list[str], wanted: Wanted, path: Path) -> dict[str, int]:
 
 def _resolve(name: str, option: str, names: Collection[str], path: Path) -> str:
     """The column of that name, or failing that the one that differs only in case and spacing."""
+    if re.fullmatch(r"\*|\^.*\$", name):
+        raise SeqframeError(
+            f"{option} is {name!r}, a pattern to Polars. Name or rename one column."
+        )
     found = [name] if name in names else [other for other in names if _plain(other) == _plain(name)]
     if len(found) > 1 or (found and f"{found[0]}_duplicated_0" in names):
         raise SeqframeError(f"'{path}' has two columns {name!r} for {option}. Rename one.")

@@ -16,7 +16,7 @@ _PERHAPS_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 def text(name: str) -> pl.Expr:
-    return pl.selectors.by_name(name).as_expr().cast(pl.String)
+    return pl.col(name).cast(pl.String)
 
 
 def first_values(frame: pl.LazyFrame, name: str) -> pl.Series:

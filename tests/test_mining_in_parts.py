@@ -20,8 +20,8 @@ def use_small_parts(monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("has_ties", [False, True])
 def test_parts_give_the_patterns_of_the_whole(monkeypatch, kind, has_ties):
-    generator, recounted, counter = random.Random(f"{kind}{has_ties}"), [], parts.count_listed
-    monkeypatch.setattr(parts, "count_listed", lambda *all: recounted.append(1) or counter(*all))
+    generator, recounted, counter = random.Random(f"{kind}{has_ties}"), [], parts.count_in_parts
+    monkeypatch.setattr(parts, "count_in_parts", lambda *all: recounted.append(1) or counter(*all))
     for _ in range(40):
         table = as_table([s for _ in range(8) for s in random_sequences(generator, has_ties)])
         options = random_options(generator, list(CHOICES))

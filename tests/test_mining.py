@@ -72,8 +72,9 @@ def mined(engine, table, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("has_ties", [False, True])
-def test_mining_equals_brute_force(engine, kind, has_ties):
+def test_mining_equals_brute_force(engine, monkeypatch, kind, has_ties):
     for seed in range(40):
+        monkeypatch.setattr(miner, "_WORTH_LISTING", 0 if seed % 3 else 1000)
         generator = random.Random(f"{seed} {kind} {engine.name}")
         sequences = random_sequences(generator, has_ties)
         options = random_options(generator, list(CHOICES)) | {"kind": kind}
@@ -85,7 +86,8 @@ def test_mining_equals_brute_force(engine, kind, has_ties):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_group_is_mined_apart(engine, kind):
+def test_each_group_is_mined_apart(engine, monkeypatch, kind):
+    monkeypatch.setattr(miner, "_WORTH_LISTING", 0)
     generator = random.Random(kind)
     for options in ({"min_support": 0.4}, {"top_k": 3}, {"min_count": 2, "max_gap": 2}):
         groups = [random_sequences(generator, has_ties=True) for _ in range(8)]
@@ -148,8 +150,9 @@ def test_mined_counts_are_supports(engine, options):
 
 
 @pytest.mark.parametrize("kind", KINDS[1:])
-def test_pruning_agrees_with_comparing_afterwards(engine, kind):
+def test_pruning_agrees_with_comparing_afterwards(engine, monkeypatch, kind):
     """A bound that nothing reaches makes the search list every frequent pattern."""
+    monkeypatch.setattr(miner, "_WORTH_LISTING", 0)
     generator = random.Random(kind)
     limits = [{"max_events": 5}, {"max_steps": 3}, {"max_step_size": 2}]
     for times, limit in itertools.product(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
@@ -11,9 +12,9 @@ import numpy as np
 from seqframe._data.patterns import Patterns
 from seqframe._errors import LimitError
 from seqframe._matching.constraints import Constraints
-from seqframe._mining.database import Population, build_database
+from seqframe._mining.database import Database, Population, build_database
 from seqframe._mining.scheduler import Scheduler, Tally
-from seqframe._mining.state import ALL, MAXIMAL, WANTED, Goal
+from seqframe._mining.state import ALL, CLOSED, MAXIMAL, UNLIMITED, WANTED, Goal
 from seqframe._mining.subpatterns import of_kind
 from seqframe._mining.tree import Tree, build_tree, in_result_order
 from seqframe._runtime.arrays import Int64s, Numbers
@@ -25,7 +26,8 @@ _HELD_PER_PATTERN = 4
 _EVENTS_PER_PATTERN = 20
 _SEARCHED_PER_PATTERN = 200
 _JUDGED_PER_PATTERN = 40  # the same where the search tests for `kind`, which takes longer
-_ENOUGH_EVENTS = 256
+_ENOUGH_EVENTS = 256  # of a pattern, to show that it has too many sub-patterns
+_WORTH_LISTING = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -112,9 +114,6 @@ def mine_whole(
     population: Population, request: Request, min_counts: Int64s, report: Report
 ) -> Mined:
     """A `MineAt` that searches all the sequences at once."""
-    lists_all, top_k = request.lists_all, request.top_k or 0
-    if lists_all or top_k > min(request.max_patterns, DEFAULT_MAX_PATTERNS):
-        top_k = 0  # for the search, which then keeps no heap
     database = build_database(population, min_counts, request.constraints, request.for_rules)
     step_size = request.max_step_size if len(database.starts) else 1
     goal = Goal(
@@ -126,24 +125,37 @@ def mine_whole(
         min_steps=request.min_steps,
         filters=request.filters,
         related=request.related,
-        keeps_unwanted=lists_all,
+        keeps_unwanted=request.lists_all,
         has_exposures=request.for_rules,
     )
+    # Where the frequent set is small, comparing its patterns is quicker than testing each.
+    if goal.kind in (CLOSED, MAXIMAL) and not (request.top_k or len(request.filters.codes)):
+        with suppress(LimitError):
+            listing = goal._replace(keeps_unwanted=True)
+            return _search(database, listing, request, report, most_nodes=_WORTH_LISTING)
+    return _search(database, goal, request, report)
 
+
+def _search(
+    database: Database, goal: Goal, request: Request, report: Report, most_nodes: int = UNLIMITED
+) -> Mined:
+    lists_all, top_k = goal.keeps_unwanted, request.top_k or 0
+    if lists_all or top_k > min(request.max_patterns, DEFAULT_MAX_PATTERNS):
+        top_k = 0  # for the search, which then keeps no heap
     wants_all = request.kind == ALL and request.min_steps == 1 and not len(request.filters.codes)
 
     def watch(tally: Tally, path: Numbers) -> None:
         report(tally.done)
         frequent = _fewest_sub_patterns(path, request.is_contiguous)
-        if lists_all:
-            tally = tally._replace(nodes=max(tally.nodes, frequent))
-        elif wants_all:
-            tally = tally._replace(wanted=max(tally.wanted, frequent))
-        check_limits(request, tally._replace(wanted=0) if lists_all or top_k else tally)
+        nodes = max(tally.nodes, frequent * lists_all)
+        wanted = 0 if lists_all or top_k else max(tally.wanted, frequent * wants_all)
+        check_limits(request, tally._replace(nodes=nodes, wanted=wanted))
+        if nodes > most_nodes:
+            raise LimitError
 
     nodes, exposures = Scheduler(database, goal, watch).run(top_k)
     tree, is_wanted = build_tree(nodes, lists_all), nodes["role"] == WANTED
-    if request.kind != request.search_kind:
+    if lists_all and request.kind != ALL:
         is_wanted &= of_kind(tree, request.kind, request.is_contiguous)
     return Mined(tree, in_result_order(tree, np.flatnonzero(is_wanted)), exposures)
 

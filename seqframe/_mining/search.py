@@ -133,8 +133,8 @@ def _visit(
     """
     status, node, work = search.status[0], search.frames[depth], 1
     is_wanted, may_grow = node.steps >= goal.min_steps, depth < goal.max_events
-    is_judged = depth > 0 and len(goal.listed.offsets) == 0
-    if depth and not is_judged:
+    is_judged = depth > 0 and not (len(goal.listed.offsets) or goal.keeps_unwanted)
+    if depth and len(goal.listed.offsets):
         is_wanted = _listed_length(goal.listed, node.next_listed) == depth
         may_grow = goal.has_exposures or _listed_length(goal.listed, node.stop_listed - 1) > depth
     is_read = may_grow or reads_occurrences(goal)

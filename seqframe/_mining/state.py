@@ -38,7 +38,7 @@ class Goal(NamedTuple):
     filters: Patterns = NO_FILTERS  # STARTS_WITH, ENDS_WITH and CONTAINING, perhaps empty
     related: Int64s = NO_INT64S  # sorted pairs of codes, `a << 32 | b`, that may not share a step
     listed: Listed = NOT_LISTED  # if given, the only patterns to count
-    keeps_unwanted: bool = False  # whether the result has every frequent pattern
+    keeps_unwanted: bool = False  # whether the result has every frequent pattern, none judged
     has_exposures: bool = False
 
 

@@ -1,7 +1,7 @@
 """Comparing each frequent pattern with those that have one event fewer.
 
 Support cannot rise along a chain of such deletions, so they decide every `kind`. This needs the
-whole frequent set, and serves where the search cannot decide by itself.
+whole frequent set, and serves where that is small or the search cannot decide by itself.
 """
 
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from seqframe._mining.state import CLOSED, GENERATOR, JOINS, MAXIMAL, PREFIX
 from seqframe._mining.tree import Tree
 from seqframe._runtime.arrays import Bools, Int32s, Int64s, offsets_of
 from seqframe._runtime.compile import kernel, subroutine
+from seqframe._runtime.memory import check_fits
 
 _MISSING = -1
 _WORK_PER_CALL = 1 << 22
@@ -35,8 +36,10 @@ def of_kind(tree: Tree, kind: int, is_contiguous: bool) -> Bools:
     """With `is_contiguous`, a step between others keeps at least one event."""
     is_kept, children = np.ones(len(tree.nodes), np.bool_), index_children(tree)
     depth = int(tree.nodes["depth"].max(initial=0))
-    shorter = np.empty((depth + 1) * (depth + 2) // 2, np.int32)
-    path = np.empty(depth + 1, np.int32)
+    deletions = (depth + 1) * (depth + 2) // 2
+    if deletions > _WORK_PER_CALL:
+        check_fits(4 * deletions, f"Comparing patterns of {depth:,} events", "Set `max_events`.")
+    shorter, path = np.empty(deletions, np.int32), np.empty(depth + 1, np.int32)
     at = 0
     while at < len(is_kept):
         at = _compare(tree, children, kind, is_contiguous, shorter, path, is_kept, at)

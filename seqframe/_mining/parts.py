@@ -32,7 +32,7 @@ PART_EVENTS = 1 << 21  # the most that are searched whole, unless the threshold 
 EVENTS_AT_ONCE = 1 << 24  # the same, unless it is very low
 CACHED_EVENTS = 1 << 19  # about what a search can keep in the cache
 # Parts are mined a little below their share. From this share on, that costs less than they gain.
-_AMPLE_SHARE = 1000
+_AMPLE_SHARE = 250
 _WORTH_LISTING = 100_000  # patterns in a part, where the whole could be pruned and fits in memory
 
 
@@ -63,9 +63,10 @@ def mine_in_pieces(
 
         batch = population.between(start, stop)
         batches.append(mined := _mine_batch(batch, request, min_counts[start:stop], report_batch))
-        # Rows may yet be dropped for `top_k`, or as weak rules.
-        wanted = 0 if request.top_k or request.for_rules else len(mined.rows)
-        held = Tally(nodes=held.nodes + len(mined.tree.nodes), wanted=held.wanted + wanted)
+        if request.lists_all:
+            held = held._replace(nodes=held.nodes + len(mined.tree.nodes))
+        if not (request.top_k or request.for_rules):  # which may yet drop rows
+            held = held._replace(wanted=held.wanted + len(mined.rows))
         check_limits(request, held)
     trees, rows, exposures = zip(*batches, strict=True)
     nodes_before = offsets_of(np.array([len(tree.nodes) for tree in trees]))
@@ -85,8 +86,8 @@ def _mine_batch(
         may_prune = request.search_kind != ALL or request.top_k or len(request.filters.codes)
         if may_prune and not (request.lists_all or is_huge(population)):
             for_parts = replace(for_parts, max_patterns=_WORTH_LISTING + 4 * (request.top_k or 0))
-        with suppress(LimitError):
-            if split.parts > 1:
+        if split.parts > 1:
+            with suppress(LimitError):
                 return _mine_in_parts(population, request, for_parts, split, report)
     return mine_whole(population, request, min_counts, report)
 
@@ -121,10 +122,8 @@ def _mine_in_parts(
     population: Population, request: Request, for_parts: Request, split: Split, report: Report
 ) -> Mined:
     rows, done = np.flatnonzero(population.weights), count(1)
-    members, candidates = (
-        Members(population, rows, np.array([0, len(rows)])),
-        Candidates(request.for_rules),
-    )
+    members = Members(population, rows, np.array([0, len(rows)]))
+    candidates = Candidates(request.for_rules)
 
     def search(number: int) -> None:
         part = members.part(number, split.parts)

@@ -16,7 +16,6 @@ from seqframe._polars.distance import (
 )
 from seqframe._polars.kgrams import kgrams
 from seqframe._polars.matching import (
-    collapse_repeats,
     contains_subsequence,
     contains_subsequence_agg,
     contains_substring,
@@ -43,6 +42,7 @@ from seqframe._polars.models import (
     surprise,
 )
 from seqframe._polars.neighbors import DistanceMatrix
+from seqframe._polars.paths import collapse_repeats
 from seqframe._polars.table import EventTable
 
 __all__ = [

@@ -1,16 +1,18 @@
 """Event rows that an engine has already grouped, put in order."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
-from seqframe._data.arrow import all_present, presence, take, unnest
+from seqframe._data.arrow import all_present, list_offsets, make_list, presence, take, unnest
 from seqframe._data.clock import Clock
 from seqframe._data.ordering import order_by_time, order_ties, sort_space
 from seqframe._data.symbols import symbol_kind
 from seqframe._data.tiebreaks import tiebreak_ticks
+from seqframe._errors import SeqframeError
 from seqframe._runtime.arrays import NO_BOOLS, NO_INT64S, Bools, Int64s, offsets_of
 
 
@@ -28,6 +30,27 @@ class GroupedRows(NamedTuple):
         """A group with no usable row has no sequence."""
         has_rows = self.offsets[1:] > self.offsets[:-1]
         return None if has_rows.all() else has_rows
+
+
+def matched_rows(columns: Sequence[pa.Array]) -> list[pa.Array]:
+    """Columns that were grouped one by one, on the same rows. A scalar is repeated for each."""
+    sizes = [np.diff(list_offsets(column)) for column in columns]
+    by_group = [own for own in sizes if len(own) != 1] or sizes
+    rows = next((own for own in by_group if np.any(own != 1)), by_group[0])
+    return [
+        column if np.array_equal(own, rows) else _repeated(column, own, rows)
+        for column, own in zip(columns, sizes, strict=True)
+    ]
+
+
+def _repeated(column: pa.Array, sizes: Int64s, rows: Int64s) -> pa.Array:
+    if np.any(sizes != 1):
+        raise SeqframeError(
+            "The arguments have different numbers of rows in a group. Filter them all in the same "
+            "way, or make the unwanted rows null with `pl.when(wanted).then(column)`."
+        )
+    places = np.broadcast_to(list_offsets(column)[:-1], len(rows)).repeat(rows)
+    return make_list(offsets_of(rows), take(column.values, places))
 
 
 def flat_columns(*groups: pa.Array | None) -> tuple[Int64s, list[pa.Array | None]]:

@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
 
 from seqframe._data.pool import Slabs, pooled
 from seqframe._runtime.arrays import Bytes, Numbers
 from seqframe._runtime.compile import kernel
-from seqframe._runtime.machine import intrinsic, load_word
+from seqframe._runtime.machine import load_word, store_word
 
 _WORD_BYTES = 8
 
@@ -50,21 +49,11 @@ def value_range(values: Numbers) -> tuple[int, int]:
     return least, most
 
 
-@intrinsic
-def _store_word(_: Any, address: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        pointer = builder.inttoptr(arguments[0], arguments[1].type.as_pointer())
-        builder.store(arguments[1], pointer, align=1)
-        return context.get_dummy_value()
-
-    return types.none(types.int64, types.uint64), generate
-
-
 @kernel
 def _pack(values: Numbers, least: int, width: int, address: int) -> None:
     """Whole words are written, each over the unused high bytes of the one before."""
     for at in range(len(values)):
-        _store_word(address + at * width, np.uint64(values[at]) - np.uint64(least))
+        store_word(address + at * width, np.int64(np.uint64(values[at]) - np.uint64(least)))
 
 
 @kernel

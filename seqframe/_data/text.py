@@ -1,17 +1,15 @@
 """Text as a sequence with one event for each code point."""
 
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numba import types
 
 from seqframe._data.arrow import decode_dictionary, presence, without_extension
 from seqframe._data.cells import INLINE_BYTES, LOW_HALF, VIEWS, Cells, cells_of
 from seqframe._data.columns import SequenceColumn
 from seqframe._runtime.arrays import Bytes, Int32s, Int64s, Numbers
 from seqframe._runtime.compile import inlined, kernel
-from seqframe._runtime.machine import intrinsic, item_pointer, load_byte, load_word
+from seqframe._runtime.machine import load_byte, load_word, store_word
 
 _HIGH_BITS = ~0x7F7F7F7F7F7F7F7F
 
@@ -65,14 +63,11 @@ def _lay_out(columns: tuple[Cells, ...], offsets: tuple[Int64s, ...]) -> int:
     return size
 
 
-@intrinsic
-def _store_word(_: Any, data: Any, index: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        pointer = item_pointer(context, builder, data, *arguments[:2])
-        builder.store(arguments[2], builder.bitcast(pointer, arguments[2].type.as_pointer()), 1)
-        return arguments[2]
-
-    return types.int64(data, types.intp, types.int64), generate
+@inlined
+def _copy_word(address: int, data: Bytes, start: int) -> int:
+    word: int = load_word(address)
+    store_word(np.int64(data.ctypes.data) + start, word)
+    return word
 
 
 @inlined
@@ -82,10 +77,10 @@ def _copy_words(address: int, length: int, data: Bytes, start: int) -> int:
     Returns the union of the words' bits.
     """
     last, bits = length - 8, 0
-    for at in (np.int64(0), min(8, last), min(16, last), last):
-        bits |= _store_word(data, start + at, load_word(address + at))
+    for at in (int(np.int64(0)), min(8, last), min(16, last), last):
+        bits |= _copy_word(address + at, data, start + at)
     for middle in range(24, last, 8):
-        bits |= _store_word(data, start + middle, load_word(address + middle))
+        bits |= _copy_word(address + middle, data, start + middle)
     return bits
 
 
@@ -114,11 +109,8 @@ def _copy_column(texts: Cells, offsets: Int64s, data: Bytes) -> int:
     else:
         run = 1 if len(texts.present) else max(rows, 1)  # without nulls, the bytes are one run
         for row in range(0, rows, run):
-            address, length = (
-                texts.addresses[0] + texts.words[row],
-                offsets[row + run] - offsets[row],
-            )
-            bits |= _copy_bytes(address, length, data, offsets[row])
+            address = texts.addresses[0] + texts.words[row]
+            bits |= _copy_bytes(address, offsets[row + run] - offsets[row], data, offsets[row])
     return bits
 
 

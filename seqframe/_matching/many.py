@@ -157,7 +157,7 @@ def _walk_sequence(
         walk.latest[slot] = event
     walk.counts[0] += 1
     if marks:
-        _mark(trie, walk, np.int64(0))  # type: ignore[arg-type]
+        _mark(trie, walk, 0)
     while top:
         top -= 3
         node, begin, after = walk.waiting[top], walk.waiting[top + 1], walk.waiting[top + 2]

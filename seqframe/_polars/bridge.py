@@ -132,7 +132,7 @@ def _on_matched_rows(
     function: Callable[..., pa.Array], arguments: Sequence[Argument]
 ) -> Callable[..., pa.Array]:
     """Polars implodes each expression by itself, so their groups may differ in length."""
-    from seqframe._data.group_rows import matched_rows
+    from seqframe._data.aggregate import matched_rows
 
     places = [at for at, argument in enumerate(arguments) if isinstance(argument, pl.Expr)]
 

@@ -18,7 +18,7 @@ from seqframe._polars.bridge import (
     per_row,
 )
 from seqframe._polars.namespace import in_namespace
-from seqframe._polars.paths import PathVerbs
+from seqframe._polars.source import EventSource
 
 
 @in_namespace
@@ -110,16 +110,6 @@ def matching_patterns(
     """
     arguments = column(sequence, "sequence"), patterns_constant(patterns)
     return per_row(functions.matching.matching_patterns, *arguments, None, **options)
-
-
-@in_namespace
-def collapse_repeats(sequence: IntoExpr) -> pl.Expr:
-    """The sequence, in its own form, with the first of each run of equal elements. Null gives null.
-
-    >>> pl.DataFrame({"path": [["a", "a", "b", "a"]]}).select(sf.collapse_repeats("path")).row(0)
-    (['a', 'b', 'a'],)
-    """
-    return per_row(functions.paths.collapse_repeats, column(sequence, "sequence"))
 
 
 @in_namespace
@@ -222,7 +212,7 @@ def format_pattern(pattern: IntoExpr, *, separator: str = " -> ") -> pl.Expr:
     return per_row(functions.matching.format_pattern, patterns, separator=separator)
 
 
-class MatchingVerbs(PathVerbs):
+class MatchingVerbs(EventSource):
     def pattern_support(
         self, patterns: Iterable[Pattern] | pl.Series, **options: Unpack[MatchOptions]
     ) -> pl.DataFrame:

@@ -1,12 +1,23 @@
-"""The sessions and the distinct paths of a table."""
+"""Sessions, and the paths that sequences take whatever their times."""
 
 import polars as pl
 
 from seqframe import _functions as functions
 from seqframe._errors import SeqframeError
 from seqframe._options.matching import Span
-from seqframe._polars.bridge import per_row
+from seqframe._polars.bridge import IntoExpr, column, per_row
+from seqframe._polars.namespace import in_namespace
 from seqframe._polars.source import EventSource
+
+
+@in_namespace
+def collapse_repeats(sequence: IntoExpr) -> pl.Expr:
+    """The sequence, in its own form, with the first of each run of equal elements. Null gives null.
+
+    >>> pl.DataFrame({"path": [["a", "a", "b", "a"]]}).select(sf.collapse_repeats("path")).row(0)
+    (['a', 'b', 'a'],)
+    """
+    return per_row(functions.paths.collapse_repeats, column(sequence, "sequence"))
 
 
 class PathVerbs(EventSource):

@@ -6,11 +6,19 @@ from seqframe._polars.kgrams import KGramVerbs
 from seqframe._polars.matching import MatchingVerbs
 from seqframe._polars.mining import MiningVerbs
 from seqframe._polars.models import ModelVerbs
+from seqframe._polars.paths import PathVerbs
 from seqframe._polars.scores import ScoreVerbs
 
 
 class EventTable(
-    BuildingVerbs, MatchingVerbs, MiningVerbs, DistanceVerbs, ModelVerbs, ScoreVerbs, KGramVerbs
+    BuildingVerbs,
+    MatchingVerbs,
+    PathVerbs,
+    MiningVerbs,
+    DistanceVerbs,
+    ModelVerbs,
+    ScoreVerbs,
+    KGramVerbs,
 ):
     """A table with a row for each event, in any order: the fastest route to a whole-table answer.
 

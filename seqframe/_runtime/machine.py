@@ -42,6 +42,18 @@ def load_byte(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def store_word(_: Any, address: Any, word: Any) -> Any:
+    """Write 8 bytes at an address, aligned or not."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], arguments[1].type.as_pointer())
+        builder.store(arguments[1], pointer, align=1)
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64), generate
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]` into the cache. The index may be out of bounds."""
 

@@ -1,6 +1,5 @@
 """Text as a sequence with one event for each code point."""
 
-
 import numpy as np
 import pyarrow as pa
 

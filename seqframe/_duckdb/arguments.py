@@ -1,15 +1,17 @@
 """Turning what a macro passes into what a function takes, and its result into what SQL takes."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from seqframe._data.arrow import make_list, make_struct, one_chunk
-from seqframe._duckdb.constants import options_of, shared_value
+from seqframe._duckdb.constants import call_of, shared_value
 from seqframe._duckdb.feeds import take_feed
 from seqframe._duckdb.names import check_key_names
+from seqframe._duckdb.turns import Turns
 from seqframe._functions import KEY
 from seqframe._functions.calling import broadcast
 from seqframe._runtime.threads import use_threads
@@ -21,16 +23,22 @@ def call_raw(function: Callable[..., pa.Array], columns: Sequence[pa.ChunkedArra
 
 def call_function(function: Callable[..., Any], columns: Sequence[pa.ChunkedArray]) -> pa.Array:
     *arguments, handles = map(one_chunk, columns)
-    threads, options = options_of(handles)
+    threads, connection, options = call_of(handles)
     given = list(map(_argument, arguments))
     with use_threads(threads):
         result = function(*given, **options)
+    _turns(function, connection).after_chunk()
     if isinstance(result, pa.Table):  # as one list of rows, for the macro to unnest
         if KEY in result.column_names:
             check_key_names(given[0].key_names, result.column_names)
         rows = make_struct({name: one_chunk(result[name]) for name in result.column_names})
         return make_list(np.array([0, len(rows)]), rows)
     return broadcast(result, len(handles))
+
+
+@lru_cache(maxsize=256)
+def _turns(function: Callable[..., Any], connection: int) -> Turns:
+    return Turns()
 
 
 def _argument(column: pa.Array) -> Any:

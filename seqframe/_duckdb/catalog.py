@@ -21,6 +21,7 @@ from seqframe import _options
 
 UNNAMED = "_sf_unnamed"
 
+_SETTINGS = "'_sf_threads': current_setting('threads'), '_sf_connection': _sf_registration()"
 _FUNCTION = re.compile(
     r"^-- (volatile )?function (\w+) = ([\w.]+) RETURNS(.*(?:\n--   .+)*)\n", re.M
 )
@@ -69,11 +70,7 @@ def _expand(statement: str) -> str:
     def pack(call: re.Match[str]) -> str:
         names = [*re.findall(r"\w+", call[1] or ""), *grouped]
         fields = [f"'{name}': {name}" for name in names]
-        return (
-            "_sf_packed({"
-            + ", ".join([*fields, "'_sf_threads': current_setting('threads')"])
-            + "})"
-        )
+        return "_sf_packed({" + ", ".join([*fields, _SETTINGS]) + "})"
 
     def declare(group: re.Match[str]) -> str:
         return ", ".join(f"{option} := NULL" for option in _option_groups()[group[1]])

@@ -8,7 +8,7 @@ from collections import OrderedDict
 from decimal import Decimal
 from functools import lru_cache
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -82,21 +82,29 @@ def intern_options(options: pa.Array) -> pa.Array:
     return from_numpy(np.full(len(options), _store.put(options[:1])))
 
 
-def options_of(handles: pa.Array) -> tuple[int, dict[str, Any]]:
-    """DuckDB's thread setting, and the options that are not null."""
-    return _python_options(int(to_numpy(handles)[0]))
+class Call(NamedTuple):
+    """What `$options` packed."""
+
+    threads: int  # DuckDB's setting
+    connection: int
+    options: dict[str, Any]  # those that are not null
+
+
+def call_of(handles: pa.Array) -> Call:
+    return _call(handles[0].as_py())
 
 
 @lru_cache(maxsize=64)
-def _python_options(handle: int) -> tuple[int, dict[str, Any]]:
+def _call(handle: int) -> Call:
     (options,) = _store.get(handle).to_pylist(maps_as_pydicts="strict")
     if (unnamed := options.pop(UNNAMED, None)) is not None:
         raise SeqframeError(
             f"The argument {unnamed} has no name, but options are given by name, as in "
             "max_gap := '30m' or min_support := 0.05. Write its name before it."
         )
-    threads = int(options.pop("_sf_threads"))
-    return threads, {name: _plain(value) for name, value in options.items() if value is not None}
+    threads, connection = int(options.pop("_sf_threads")), options.pop("_sf_connection")
+    given = {name: _plain(value) for name, value in options.items() if value is not None}
+    return Call(threads, connection, given)
 
 
 def _plain(value: object) -> object:

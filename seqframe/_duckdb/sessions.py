@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqframe._data.arrow import from_numpy, to_numpy
-from seqframe._duckdb.constants import options_of
+from seqframe._duckdb.constants import call_of
 from seqframe._duckdb.feeds import take_feed
 from seqframe._duckdb.turns import Turns
 from seqframe._functions.sessions import Sessions
@@ -27,7 +27,7 @@ _tokens = count()
 
 
 def find_sessions(events: pa.Array, columns: pa.Array, handles: pa.Array) -> pa.Array:
-    feed, (threads, options) = take_feed(events.field(0)), options_of(handles)
+    feed, (threads, _, options) = take_feed(events.field(0)), call_of(handles)
     # DuckDB does not tell when a query ends, so each one clears away what earlier ones left.
     for token, kept in list(_kept.items()):
         if kept.query != feed.query and (kept.query[0] == feed.query[0] or kept.unnumbered <= 0):

@@ -1,19 +1,26 @@
 """Letting DuckDB's threads stand aside when they only get in each other's way.
 
-Each chunk of a table passes through Python. When the scan is cheap, threads spend more time handing
-the GIL to each other than working, and one alone is twice as fast as two; when it is dear, as in
-decoding Parquet, all are needed. So a thread tries standing aside, and stays there for as long as
-chunks arrive no slower without it.
+Each chunk of a table passes through Python. When the work on it is cheap, threads spend more time
+handing the GIL to each other than working, and one alone is quicker than two; when it is dear, as
+in decoding Parquet, all are needed. So a thread tries standing aside, and stays there for as long
+as chunks arrive no slower without it.
+
+The thread that runs the query never does. It is the quickest, since DuckDB's own threads get a new
+Python thread state for each call, and so cannot use `threading.local` either.
 """
 
 import threading
 import time
+from dataclasses import dataclass
 from typing import NamedTuple
 
-_TRIAL_CHUNKS = 64  # over which a thread measures the pace while it takes part
-_LONGEST_PATIENCE = 2048  # chunks between trials, once they keep failing
-# Each look at the pace takes the GIL from a working thread, so the naps between them grow.
-_FIRST_NAP, _LONGEST_NAP, _NAP_GROWTH = 0.003, 0.02, 1.1
+# Chunks, of all threads, from one trial to the next. The first comes soon; after that a thread has
+# time to finish its row group, for which a result in order may be waiting.
+_FIRST_PATIENCE, _PATIENCE, _LONGEST_PATIENCE = 24, 128, 2048
+_LONGEST_STAY = 0.3
+# Each look at the pace takes the GIL from a working thread, so the naps between looks grow.
+_FIRST_NAP, _NAP_SHARE = 0.002, 1 / 32
+_PAUSE = 0.02  # a longer wait for a chunk is dear work, or the time between two queries
 
 
 class _Mark(NamedTuple):
@@ -21,43 +28,54 @@ class _Mark(NamedTuple):
     seconds: float
 
 
-class _Watch(threading.local):
+@dataclass
+class _Watch:
     """What one thread has seen since its last trial."""
 
-    since: _Mark | None = None
-    own_chunks = 0
-    patience = _TRIAL_CHUNKS
+    since: _Mark
+    latest: float
+    may_stand_aside: bool
+    own_chunks: int = 0
+    patience: int = _FIRST_PATIENCE
 
 
 class Turns:
+    """For the calls of one function on one connection."""
+
     def __init__(self) -> None:
         self._chunks = 0
-        self._watch = _Watch()
+        self._watches: dict[int, _Watch] = {}
 
     def after_chunk(self) -> None:
         self._chunks += 1
-        watch = self._watch
-        watch.own_chunks += 1
-        if watch.since is not None:
-            chunks = self._chunks - watch.since.chunks
-            if chunks < watch.patience:
-                return
-            has_company = 8 * watch.own_chunks <= 7 * chunks
-            if has_company and self._stand_aside(self._pace(watch.since)):
-                watch.patience = _TRIAL_CHUNKS
-            elif has_company:
-                watch.patience = min(2 * watch.patience, _LONGEST_PATIENCE)
+        watch = self._watches.get(thread := threading.get_ident())
+        if watch is not None and not watch.may_stand_aside:
+            return
+        now = self._mark()
+        if watch is None or now.seconds - watch.latest > _PAUSE:
+            is_pythons = any(each.ident == thread for each in threading.enumerate())
+            self._watches[thread] = _Watch(now, now.seconds, not is_pythons)
+            return
+        watch.own_chunks, watch.latest = watch.own_chunks + 1, now.seconds
+        chunks = now.chunks - watch.since.chunks
+        if chunks < watch.patience:
+            return
+        if 8 * watch.own_chunks <= 7 * chunks:  # other threads take part
+            helped = self._stand_aside(self._pace(watch.since))
+            watch.patience = _PATIENCE if helped else min(2 * watch.patience, _LONGEST_PATIENCE)
         watch.since, watch.own_chunks = self._mark(), 0
+        watch.latest = watch.since.seconds
 
     def _stand_aside(self, shared_pace: float) -> bool:
         """Returns when the others fall behind, and tells whether they kept up for a while."""
-        nap, naps = _FIRST_NAP, 0
-        while True:
+        start = since = self._mark()
+        while (stayed := since.seconds - start.seconds) < _LONGEST_STAY:
+            time.sleep(_FIRST_NAP + _NAP_SHARE * stayed)
+            # One slow nap is no reason to return, but a pace that has halved is.
+            if self._pace(start) < shared_pace or 2 * self._pace(since) < shared_pace:
+                break
             since = self._mark()
-            time.sleep(nap)
-            if self._pace(since) < shared_pace:
-                return naps > 1
-            nap, naps = min(nap * _NAP_GROWTH, _LONGEST_NAP), naps + 1
+        return stayed > 2 * _FIRST_NAP
 
     def _mark(self) -> _Mark:
         return _Mark(self._chunks, time.perf_counter())

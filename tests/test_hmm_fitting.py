@@ -6,7 +6,7 @@ import pytest
 
 import seqframe as sf
 from seqframe._functions.model_fitting import fit_hmm
-from seqframe._polars.bridge import to_arrow
+from seqframe._polars.conversion import to_arrow
 from seqframe._runtime.threads import use_threads
 from tests.test_hmm import peer, random_tables
 from tests.test_markov import fitted

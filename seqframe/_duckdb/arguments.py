@@ -25,9 +25,10 @@ def call_function(function: Callable[..., Any], columns: Sequence[pa.ChunkedArra
     *arguments, handles = map(one_chunk, columns)
     threads, connection, options = call_of(handles)
     given = list(map(_argument, arguments))
-    with use_threads(threads):
+    turns = _turns(function, connection)
+    with use_threads(1 if turns.are_shared() else threads):
         result = function(*given, **options)
-    _turns(function, connection).after_chunk()
+    turns.after_chunk()
     if isinstance(result, pa.Table):  # as one list of rows, for the macro to unnest
         if KEY in result.column_names:
             check_key_names(given[0].key_names, result.column_names)

@@ -46,19 +46,22 @@ class Turns:
         self._chunks = 0
         self._watches: dict[int, _Watch] = {}
 
+    def are_shared(self) -> bool:
+        """Whether chunks are coming quickly on several threads, so that no core is idle."""
+        recent = time.perf_counter() - _PAUSE
+        return sum(watch.latest > recent for watch in list(self._watches.values())) > 1
+
     def after_chunk(self) -> None:
         self._chunks += 1
-        watch = self._watches.get(thread := threading.get_ident())
-        if watch is not None and not watch.may_stand_aside:
-            return
-        now = self._mark()
-        if watch is None or now.seconds - watch.latest > _PAUSE:
+        thread, now = threading.get_ident(), time.perf_counter()
+        watch = self._watches.get(thread)
+        if watch is None or now - watch.latest > _PAUSE:
             is_pythons = any(each.ident == thread for each in threading.enumerate())
-            self._watches[thread] = _Watch(now, now.seconds, not is_pythons)
+            self._watches[thread] = _Watch(self._mark(), now, not is_pythons)
             return
-        watch.own_chunks, watch.latest = watch.own_chunks + 1, now.seconds
-        chunks = now.chunks - watch.since.chunks
-        if chunks < watch.patience:
+        watch.own_chunks, watch.latest = watch.own_chunks + 1, now
+        chunks = self._chunks - watch.since.chunks
+        if chunks < watch.patience or not watch.may_stand_aside:
             return
         if 8 * watch.own_chunks <= 7 * chunks:  # other threads take part
             helped = self._stand_aside(self._pace(watch.since))

@@ -17,7 +17,6 @@ from seqframe._runtime.memory import check_fits
 MAX_K = 100_000
 
 _BYTES_PER_EVENT = 48  # of a k-gram in a result, at the peak, with the engine's copy
-_FITS_ANYWHERE = 1 << 20  # events
 
 
 def kgrams(sequence: pa.Array, *, k: int | None = None, stride: int = 1) -> pa.Array:
@@ -66,5 +65,4 @@ def read_k(k: object) -> int:
 
 def check_room(count: int, k: int, remedy: str) -> None:
     """Runs overlap, so together they can be k times as large as their sequences."""
-    if count * k > _FITS_ANYWHERE:
-        check_fits(count * k * _BYTES_PER_EVENT, f"{count:,} runs of {k:,} events", remedy)
+    check_fits(count * k * _BYTES_PER_EVENT, f"{count:,} runs of {k:,} events", remedy)

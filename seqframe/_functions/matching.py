@@ -16,9 +16,9 @@ from seqframe._matching.matcher import Matcher
 from seqframe._matching.trie import Trie
 from seqframe._options.matching import MatchOptions
 from seqframe._runtime.arrays import Bools
+from seqframe._runtime.memory import FITS_ANYWHERE, available_bytes, check_fits
 
 _BYTES_PER_MATCH = 20  # at the peak, with the engine's copy
-_FITS_ANYWHERE = 1 << 22  # matches
 
 
 def _match_rows(
@@ -97,13 +97,11 @@ def matching_patterns(
 
 def _check_room(matcher: Matcher, trie: Trie) -> None:
     """The matches are counted first only if every pattern in every sequence would not fit."""
-    if (most := matcher.sequences.size * len(trie.nodes)) > _FITS_ANYWHERE:
-        from seqframe._runtime.memory import available_bytes, check_fits
-
-        if most * _BYTES_PER_MATCH > available_bytes():
-            matches = int(many.support_counts(matcher, trie).sum())
-            remedy = "Give fewer `patterns`, or count them with `pattern_support`."
-            check_fits(matches * _BYTES_PER_MATCH, f"{matches:,} matches", remedy)
+    most = matcher.sequences.size * len(trie.nodes) * _BYTES_PER_MATCH
+    if most > FITS_ANYWHERE and most > available_bytes():
+        matches = int(many.support_counts(matcher, trie).sum())
+        remedy = "Give fewer `patterns`, or count them with `pattern_support`."
+        check_fits(matches * _BYTES_PER_MATCH, f"{matches:,} matches", remedy)
 
 
 def _first_position(origin: pa.Array | None) -> int:

@@ -10,7 +10,7 @@ from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import is_view, make_list, presence, take
 from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.sorting import ranks_of
-from seqframe._data.symbols import check_comparable, is_text, symbols_from_python
+from seqframe._data.symbols import check_comparable, is_text, symbols_from_python, type_name
 from seqframe._errors import InputTypeError
 from seqframe._functions.calling import broadcast, per_constant
 from seqframe._functions.model_store import model_named, model_of
@@ -63,8 +63,8 @@ def distinct_models(column: pa.Array) -> tuple[list[Model], Int32s]:
         return [model_named(digest) for digest in digests.values().to_pylist()], codes
     if not (is_text(column.type) or pa.types.is_null(column.type)):
         raise InputTypeError(
-            f"`model` is {column.type}, but a model is JSON text. Use `HMM`, `hmm`, `fit_hmm` or "
-            "`fit_markov` to make one."
+            f"`model` holds {type_name(column.type)}, but a model is JSON text. Use `HMM`, `hmm`, "
+            "`fit_hmm` or `fit_markov` to make one."
         )
     texts = Alphabet(column.type)
     if len(column) > 1 and is_view(column.type):

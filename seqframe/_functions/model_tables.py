@@ -18,9 +18,9 @@ from seqframe._models.json_format import Model
 from seqframe._models.markov.chain import Chain
 from seqframe._models.markov.run_index import ROOT
 from seqframe._models.probabilities import numbers
-from seqframe._models.room import check_room
 from seqframe._options.checks import whole_number
 from seqframe._runtime.arrays import Numbers, offsets_of
+from seqframe._runtime.memory import check_fits
 
 Columns = dict[str, pa.Array]
 
@@ -115,7 +115,7 @@ def markov_transitions(model: Model) -> Columns:
 def hmm_sample(model: HiddenModel, sequences: int, length: int, seed: int) -> Columns:
     shape = whole_number(sequences, "sequences"), whole_number(length, "length", least=1)
     size = shape[0] * shape[1]
-    check_room(64 * size, f"{size:,} events", "Lower `sequences` or `length`.")
+    check_fits(64 * size, f"{size:,} events", "Lower `sequences` or `length`.")
     states, codes = sample(model, *shape, whole_number(seed, "seed"))
     keys, times = np.indices(shape).reshape(2, -1)
     events = model.alphabet.decode(codes)

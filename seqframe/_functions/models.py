@@ -21,9 +21,9 @@ from seqframe._models.entropy import entropies
 from seqframe._models.hidden.model import HiddenModel
 from seqframe._models.json_format import Model
 from seqframe._models.markov.chain import Chain
-from seqframe._models.room import check_room
 from seqframe._options.checks import flag, whole_number
 from seqframe._runtime.arrays import offsets_of
+from seqframe._runtime.memory import check_fits
 
 _FLOATS = pa.large_list(pa.float64())
 _PATH = pa.struct({"states": pa.large_list(pa.int32()), "log_probability": pa.float64()})
@@ -87,7 +87,7 @@ def predict_next(sequence: pa.Array, model: pa.Array, *, k: int = 3) -> pa.Array
 
     def compute(column: SequenceColumn, one: Model) -> pa.Array:
         places = len(column) * min(k, len(one.alphabet) + 1)
-        check_room(48 * places, f"{places:,} predictions", "Give a smaller `k`.")
+        check_fits(48 * places, f"{places:,} predictions", "Give a smaller `k`.")
         codes, probabilities = one.predict(column.find(one.alphabet), k)
         filled = probabilities > 0
         codes = np.where(codes == len(one.alphabet), -1, codes)[filled]

@@ -20,9 +20,9 @@ from seqframe._models.markov.chain import Chain
 from seqframe._models.markov.left_out import Tally, surprise_in_turn
 from seqframe._models.markov.visits import Visits
 from seqframe._models.probabilities import logarithm
-from seqframe._models.room import check_room
 from seqframe._models.training import Report, Settings, Training
 from seqframe._runtime.arrays import Floats
+from seqframe._runtime.memory import check_fits
 from seqframe._runtime.threads import run_tasks
 
 _STEP_COST = 2  # nanoseconds, at least, in each pass of a round
@@ -101,7 +101,7 @@ def mix_chains(
     @cache
     def pooled(length: int) -> _ChainComponent:
         visits = Visits.of(training.sequences, len(training.alphabet), length, end_state)
-        check_room(
+        check_fits(
             clusters * len(visits.runs) * _BYTES_PER_RUN,
             f"{clusters:,} chains of {len(visits.runs):,} runs",
             "Lower `k` or `memory`, or merge rare symbols.",
@@ -135,7 +135,7 @@ def mix_chains(
 def _check_memberships(training: Training, clusters: int) -> None:
     size = len(training.weights)
     what = f"A mixture of {clusters:,} clusters over {size:,} different sequences"
-    check_room(clusters * size * _BYTES_PER_MEMBERSHIP, what, "Lower `k`.")
+    check_fits(clusters * size * _BYTES_PER_MEMBERSHIP, what, "Lower `k`.")
 
 
 def _evidence(

@@ -8,10 +8,10 @@ import polars as pl
 from seqframe import _functions as functions
 from seqframe._options.distance import CostOptions, EditMetricName
 from seqframe._options.matching import Symbol
-from seqframe._polars.bridge import IntoExpr, column, per_row, sequence_argument
-from seqframe._polars.clusters import ClusterVerbs
+from seqframe._polars.arguments import IntoExpr, column, sequence_argument
+from seqframe._polars.bridge import per_row
 from seqframe._polars.namespace import in_namespace
-from seqframe._polars.neighbors import NeighborVerbs
+from seqframe._polars.source import EventSource
 
 
 @in_namespace
@@ -128,7 +128,7 @@ def _per_pair(
     return pl.pipe_with_dtype([first], plan)
 
 
-class DistanceVerbs(NeighborVerbs, ClusterVerbs):
+class DistanceVerbs(EventSource):
     def substitution_costs(self) -> pl.DataFrame:
         """A `cost` for each `source` and `target` symbol, to pass as `substitution`.
 

@@ -3,7 +3,8 @@
 import polars as pl
 
 from seqframe import _functions as functions
-from seqframe._polars.bridge import IntoExpr, column, per_row
+from seqframe._polars.arguments import IntoExpr, column
+from seqframe._polars.bridge import per_row
 from seqframe._polars.namespace import in_namespace
 from seqframe._polars.source import EventSource
 

@@ -8,15 +8,14 @@ import polars as pl
 from seqframe import _functions as functions
 from seqframe._errors import InputTypeError
 from seqframe._options.matching import MatchOptions, Pattern, StepOptions
-from seqframe._polars.bridge import (
+from seqframe._polars.arguments import (
     IntoExpr,
     column,
     pattern_argument,
     pattern_constant,
     patterns_constant,
-    per_group,
-    per_row,
 )
+from seqframe._polars.bridge import per_group, per_row
 from seqframe._polars.namespace import in_namespace
 from seqframe._polars.source import EventSource
 

@@ -6,7 +6,8 @@ import polars as pl
 
 from seqframe import _functions as functions
 from seqframe._options.mining import PatternOptions, RuleOptions
-from seqframe._polars.bridge import IntoExpr, all_groups, column, optional_column
+from seqframe._polars.arguments import IntoExpr, column, optional_column
+from seqframe._polars.bridge import all_groups
 from seqframe._polars.namespace import in_namespace
 from seqframe._polars.source import EventSource
 

@@ -7,13 +7,14 @@ import polars as pl
 from seqframe import _functions as functions
 from seqframe._errors import InputTypeError
 from seqframe._options.models import HMMOptions, MarkovOptions, OutlierOptions
-from seqframe._polars.bridge import IntoExpr, all_groups, column, per_row
+from seqframe._polars.arguments import IntoExpr, column
+from seqframe._polars.bridge import all_groups, per_row
 from seqframe._polars.model_values import HMM, MarkovChain, ModelValue
 from seqframe._polars.namespace import in_namespace
 from seqframe._polars.source import EventSource
 
 if TYPE_CHECKING:
-    from seqframe._polars.bridge import Argument
+    from seqframe._polars.arguments import Argument
 
 
 def _with_model(sequence: IntoExpr, model: IntoExpr | ModelValue) -> "tuple[Argument, Argument]":

@@ -11,7 +11,8 @@ import polars as pl
 from seqframe._errors import SeqframeError
 from seqframe._functions import KEY
 from seqframe._options.checks import suggest
-from seqframe._polars.bridge import IntoExpr, column, from_arrow, to_arrow
+from seqframe._polars.arguments import IntoExpr, column
+from seqframe._polars.conversion import from_arrow, to_arrow
 from seqframe._polars.frames import Frame, open_frame
 
 if TYPE_CHECKING:

@@ -1,11 +1,13 @@
 """EventTable: the verbs of every family on one table."""
 
 from seqframe._polars.building import BuildingVerbs
+from seqframe._polars.clusters import ClusterVerbs
 from seqframe._polars.distance import DistanceVerbs
 from seqframe._polars.kgrams import KGramVerbs
 from seqframe._polars.matching import MatchingVerbs
 from seqframe._polars.mining import MiningVerbs
 from seqframe._polars.models import ModelVerbs
+from seqframe._polars.neighbors import NeighborVerbs
 from seqframe._polars.paths import PathVerbs
 from seqframe._polars.scores import ScoreVerbs
 
@@ -16,6 +18,8 @@ class EventTable(
     PathVerbs,
     MiningVerbs,
     DistanceVerbs,
+    NeighborVerbs,
+    ClusterVerbs,
     ModelVerbs,
     ScoreVerbs,
     KGramVerbs,

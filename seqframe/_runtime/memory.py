@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-import psutil  # type: ignore[import-untyped]
-
 from seqframe._errors import LimitError
+
+FITS_ANYWHERE = 1 << 25  # bytes, which are not worth asking the system about
 
 _CONTAINER = Path("/sys/fs/cgroup")
 # For each version of cgroups: the limit, the use, and the file and line of the use that is cache.
@@ -22,6 +22,8 @@ _CONTAINER_FILES = (
 
 def available_bytes() -> int:
     """The least of what the machine, the container and `ulimit -v` leave."""
+    import psutil  # type: ignore[import-untyped]
+
     rooms = [psutil.virtual_memory().available]
     for *files, cached in _CONTAINER_FILES:
         with suppress(OSError, ValueError):  # no such container, or its limit is "max"
@@ -36,6 +38,9 @@ def available_bytes() -> int:
 
 
 def check_fits(size: float, what: str, remedy: str, available: int | None = None) -> None:
+    """A failed allocation is no guard: in a container it succeeds, and the process is killed."""
+    if size <= FITS_ANYWHERE:
+        return
     available = available_bytes() if available is None else available
     if size > available:
         raise LimitError(

@@ -17,7 +17,7 @@ from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.sequences import Sequences
 from seqframe._data.symbols import check_comparable, value_type
 from seqframe._errors import InputTypeError, SeqframeError
-from seqframe._polars.bridge import to_arrow
+from seqframe._polars.conversion import to_arrow
 from seqframe._runtime.arrays import NO_BOOLS, Int64s, Numbers, offsets_of
 
 

@@ -23,7 +23,7 @@ from seqframe._mining.contrast import fisher_p_values
 from seqframe._options.checks import exact_number, whole_number
 from seqframe._options.matching import MatchOptions, Span, Symbol
 from seqframe._options.mining import PatternOptions
-from seqframe._polars.bridge import to_arrow
+from seqframe._polars.conversion import to_arrow
 from seqframe._polars.matching import format_pattern
 from seqframe._runtime.arrays import Floats, Int32s, Int64s, offsets_of
 from seqframe.learn._base import Vectorizer, sparse_matrix

@@ -13,7 +13,7 @@ from seqframe._data.sequences import Sequences
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._functions import KEY
 from seqframe._options.checks import whole_number
-from seqframe._polars.bridge import IntoExpr
+from seqframe._polars.arguments import IntoExpr
 from seqframe._polars.clusters import Clustering
 from seqframe._polars.table import EventTable
 from seqframe._runtime.arrays import Int64s

@@ -29,10 +29,10 @@ from seqframe._models.hidden.tables import (
     width_of,
 )
 from seqframe._models.probabilities import NO_FLOATS
-from seqframe._models.room import check_room
 from seqframe._models.training import Report, Settings, Training
 from seqframe._runtime.arrays import Floats
 from seqframe._runtime.compile import kernel, subroutine
+from seqframe._runtime.memory import check_fits
 from seqframe._runtime.scratch import aligned_zeros
 from seqframe._runtime.threads import run_tasks, thread_count
 
@@ -119,7 +119,7 @@ def check_fit(training: Training, settings: Settings, models: int = 1) -> None:
     climbs = max(min(starts, thread_count()), models)
     check_trellis(training.sequences.offsets, states, climbs)
     tables = starts + climbs * _TABLES_PER_CLIMB + min(blocks, _BLOCKS_AT_ONCE * thread_count())
-    check_room(
+    check_fits(
         tables * 8 * width * (symbols + 2 * width),
         f"Fitting {states:,} states to {symbols:,} symbols",
         "Use fewer states, or merge rare symbols.",

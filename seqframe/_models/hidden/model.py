@@ -21,8 +21,8 @@ from seqframe._models.hidden.tables import Tables, event_cost, pack
 from seqframe._models.hidden.viterbi import Decoded
 from seqframe._models.probabilities import NO_FLOATS, alphabet_of, check_sums, numbers, shaped
 from seqframe._models.ranking import Ranking, empty_ranking
-from seqframe._models.room import check_room
 from seqframe._runtime.arrays import Floats, Int32s
+from seqframe._runtime.memory import check_fits
 
 MAX_STATES = 1024
 
@@ -95,7 +95,7 @@ class HiddenModel:
 
     def predict(self, sequences: Sequences, places: int) -> Ranking:
         what = f"The next of {self.states:,} states for {sequences.size:,} sequences"
-        check_room(8 * sequences.size * self.states, what, "Use fewer states.")
+        check_fits(8 * sequences.size * self.states, what, "Use fewer states.")
         shares = np.empty((sequences.size, self.states))
         self._filter(sequences, NO_FLOATS, shares.ravel())
         ranking = empty_ranking(sequences.size, min(places, len(self.alphabet)))
@@ -127,7 +127,7 @@ class HiddenModel:
         """
         size = len(sequences.codes) * self.states
         remedy = "Use `hmm_decode`, or take fewer sequences at a time."
-        check_room(16 * size, f"{size:,} posterior probabilities", remedy)  # and the engine's copy
+        check_fits(16 * size, f"{size:,} posterior probabilities", remedy)  # and the engine's copy
         check_trellis(sequences.offsets, self.states)
         rows = pooled(size, np.float64)
         totals = np.empty(sequences.size)

@@ -12,9 +12,9 @@ import numpy as np
 from seqframe._data.pool import pooled
 from seqframe._data.sequences import Sequences
 from seqframe._models.hidden.tables import FIRST_SYMBOL, width_of
-from seqframe._models.room import check_room
 from seqframe._runtime.arrays import Floats, Int32s, Int64s
 from seqframe._runtime.compile import inlined
+from seqframe._runtime.memory import check_fits
 from seqframe._runtime.threads import thread_count
 from seqframe._runtime.watch import Watch, goes_on
 
@@ -85,7 +85,7 @@ def check_trellis(offsets: Int64s, states: int, passes: int = 1) -> None:
     """A thread keeps a row for each event of its sequence, and `passes` may run at once."""
     longest = int((offsets[1:] - offsets[:-1]).max(initial=0))
     events = min(longest * thread_count(), passes * int(offsets[-1] - offsets[0]))
-    check_room(
+    check_fits(
         events * 8 * (width_of(states) + 1),
         f"{states:,} states on a sequence of {longest:,} events",
         "Use fewer states, or cut the longest sequences with `sessionize`.",

@@ -12,9 +12,9 @@ from seqframe._data.sequences import Sequences
 from seqframe._errors import LimitError
 from seqframe._models.markov.run_index import FIRST_RUN, ROOT
 from seqframe._models.markov.runs import Runs
-from seqframe._models.room import check_room
 from seqframe._runtime.arrays import Floats, Int64s, Numbers
 from seqframe._runtime.compile import kernel
+from seqframe._runtime.memory import check_fits
 from seqframe._runtime.progress import long_job
 
 _RUN_BITS = 25
@@ -37,7 +37,7 @@ def count_runs(
     digits = longest if longest * bits <= _WORD_BITS else (_WORD_BITS - _RUN_BITS) // bits
     size = len(sequences.codes) + 3 * sequences.size
     cost = _BYTES_PER_WINDOW if digits == longest else _BYTES_PER_SORTED_AGAIN
-    check_room(size * cost, f"Counting the runs of {len(sequences.codes):,} events", _REMEDY)
+    check_fits(size * cost, f"Counting the runs of {len(sequences.codes):,} events", _REMEDY)
     windows = pooled(size, np.int32 if longest * bits < 32 else np.int64)  # half the time to sort
     _pack_windows(sequences, FIRST_RUN + symbols, end_state, digits, bits, windows)
 
@@ -89,7 +89,7 @@ class _Found:
                 f"The sequences have more than {MAX_RUNS:,} distinct runs of up to `memory` + 1 "
                 f"events. {_REMEDY}"
             )
-        check_room(self._size * _BYTES_PER_RUN, f"A chain of {self._size:,} runs or more", _REMEDY)
+        check_fits(self._size * _BYTES_PER_RUN, f"A chain of {self._size:,} runs or more", _REMEDY)
 
 
 def _count_in_place(keys: Numbers) -> tuple[Int64s, Int64s]:

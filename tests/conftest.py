@@ -30,3 +30,14 @@ def real_table(shared):
         return table.rename({"sequence_id": "key"}).sample(fraction=1, shuffle=True, seed=0)
 
     return read
+
+
+@pytest.fixture
+def limit_memory(monkeypatch):
+    """Sets the bytes that are available, however few."""
+
+    def limit(available):
+        monkeypatch.setattr("seqframe._runtime.memory.available_bytes", lambda: available)
+        monkeypatch.setattr("seqframe._runtime.memory._FITS_ANYWHERE", 0)
+
+    return limit

@@ -365,9 +365,8 @@ def test_the_query_for_support_by_session():
     assert found.rows() == [("session", 3, 1, 1 / 3), ("user", 2, 2, 1.0)]
 
 
-def test_matches_that_cannot_fit_are_refused(engine, monkeypatch):
-    monkeypatch.setattr("seqframe._runtime.memory.available_bytes", lambda: 10**6)
-    monkeypatch.setattr("seqframe._functions.matching._FITS_ANYWHERE", 0)
+def test_matches_that_cannot_fit_are_refused(engine, limit_memory):
+    limit_memory(10**6)
     paths = {"path": [[1]] * 1000}
     assert engine.select("matching_patterns", paths, "path", [[2]] * 100) == [[]] * 1000
     with engine.raises("100,000 matches would take"):

@@ -8,9 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from seqframe._models import room
 from seqframe._models.markov import counting
-from seqframe._runtime import memory
 
 ONE_LONG = np.zeros(100_000, int), np.arange(100_000) % 3
 MANY_SHORT = np.arange(20_000) // 2, np.arange(20_000)
@@ -18,9 +16,8 @@ RANDOM = np.zeros(5000, int), np.random.default_rng(0).integers(50, size=5000)
 
 
 @pytest.fixture
-def little_memory(monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 20_000_000)
-    monkeypatch.setattr(room, "_FITS_ANYWHERE", 0)
+def little_memory(limit_memory):
+    limit_memory(20_000_000)
 
 
 def rows_of(keys, events):

@@ -10,7 +10,6 @@ from rapidfuzz.process import cdist
 
 import seqframe as sf
 from seqframe._distance import neighbors
-from seqframe._runtime import memory
 from seqframe._runtime.processor import has_wide_vectors
 from tests.engines import DuckDBEngine
 from tests.reference.distances import cosine_distance, nearest
@@ -209,10 +208,9 @@ def test_ties_go_to_the_smaller_key(engine):
     assert found.rows() == [(3, 0, 1, 0), (3, 1, 2, 1), (3, 2, 3, 1)]
 
 
-def test_a_result_that_cannot_fit_is_refused(engine, monkeypatch):
+def test_a_result_that_cannot_fit_is_refused(engine, limit_memory):
     events = pl.select(key=pl.int_range(2000), time=0, event=pl.int_range(2000) % 50)
-    for module in (memory, neighbors):
-        monkeypatch.setattr(module, "available_bytes", lambda: 10**6)
+    limit_memory(10**6)
     with engine.raises("between 2,000 sequences would take .* `nearest_neighbors`"):
         engine.table("distance_matrix", events)
     for options in ({"k": 100}, {"max_distance": 0}):

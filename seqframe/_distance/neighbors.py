@@ -24,7 +24,7 @@ from seqframe._runtime.arrays import NO_INT64S, Floats, Int64s, Numbers, expand_
 from seqframe._runtime.compile import inlined, kernel
 from seqframe._runtime.lanes import load_lanes, mask_bits
 from seqframe._runtime.machine import trailing_zeros
-from seqframe._runtime.memory import available_bytes, check_fits
+from seqframe._runtime.memory import check_fits
 from seqframe._runtime.threads import run_tasks, split_by_cost
 from seqframe._runtime.watch import Watch, count_done, watched
 
@@ -118,7 +118,6 @@ class _Search:
         self._target_events = len(others.sequences.codes)
         self._metric, self._compare = metric, metric.comparer(compared)
         self._limit = min(limit, GREATEST_COUNT) if metric.dtype is np.int32 else limit
-        self._available = available_bytes()
         self._found = 0
 
     def run(self, k: int | None) -> Neighbors:
@@ -218,7 +217,6 @@ class _Search:
             self._found * _BYTES_PER_NEIGHBOR,
             f"{self._found:,} neighbours",
             "Give a smaller `k` or `max_distance`.",
-            self._available,
         )
 
 

@@ -16,7 +16,7 @@ from seqframe._matching.matcher import Matcher
 from seqframe._matching.trie import Trie
 from seqframe._options.matching import MatchOptions
 from seqframe._runtime.arrays import Bools
-from seqframe._runtime.memory import FITS_ANYWHERE, available_bytes, check_fits
+from seqframe._runtime.memory import check_fits, fits
 
 _BYTES_PER_MATCH = 20  # at the peak, with the engine's copy
 
@@ -97,8 +97,7 @@ def matching_patterns(
 
 def _check_room(matcher: Matcher, trie: Trie) -> None:
     """The matches are counted first only if every pattern in every sequence would not fit."""
-    most = matcher.sequences.size * len(trie.nodes) * _BYTES_PER_MATCH
-    if most > FITS_ANYWHERE and most > available_bytes():
+    if not fits(matcher.sequences.size * len(trie.nodes) * _BYTES_PER_MATCH):
         matches = int(many.support_counts(matcher, trie).sum())
         remedy = "Give fewer `patterns`, or count them with `pattern_support`."
         check_fits(matches * _BYTES_PER_MATCH, f"{matches:,} matches", remedy)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from seqframe._errors import LimitError
 
-FITS_ANYWHERE = 1 << 25  # bytes, which are not worth asking the system about
+_FITS_ANYWHERE = 1 << 25  # bytes, which are not worth asking the system about
 
 _CONTAINER = Path("/sys/fs/cgroup")
 # For each version of cgroups: the limit, the use, and the file and line of the use that is cache.
@@ -37,13 +37,14 @@ def available_bytes() -> int:
     return max(int(min(rooms)), 0)
 
 
-def check_fits(size: float, what: str, remedy: str, available: int | None = None) -> None:
+def fits(size: float) -> bool:
+    return size <= _FITS_ANYWHERE or size <= available_bytes()
+
+
+def check_fits(size: float, what: str, remedy: str) -> None:
     """A failed allocation is no guard: in a container it succeeds, and the process is killed."""
-    if size <= FITS_ANYWHERE:
-        return
-    available = available_bytes() if available is None else available
-    if size > available:
+    if not fits(size):
         raise LimitError(
-            f"{what} would take {size / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB is "
-            f"available. {remedy}"
+            f"{what} would take {size / 1e9:,.1f} GB of memory, but {available_bytes() / 1e9:,.1f} "
+            f"GB is available. {remedy}"
         )

@@ -14,10 +14,10 @@ from seqframe._data.ordering import (
     bin_of,
     count_bins,
     find_bin_starts,
-    order_by_time,
-    order_ties,
+    order_sequence,
     shift_for,
     sort_space,
+    sort_ties,
 )
 from seqframe._data.packing import value_range
 from seqframe._data.pool import pooled
@@ -193,20 +193,20 @@ def _finish(
         is_doubtful = (rows.keys[at] == rows.keys[at - 1]) & (rows.times[at] <= rows.times[at - 1])
         if opaque(is_doubtful):
             key = rows.keys[at] - first_key
-            ties += _sort_sequence(rows, bounds[key : key + 2], tied, space)
+            ties += _sort_sequence(rows, bounds[key], bounds[key + 1], tied, space)
             at = bounds[key + 1]
         at += 1
     return ties
 
 
 @subroutine
-def _sort_sequence(rows: Rows, bounds: Int64s, tied: Bools, space: _Space) -> int:
-    start, stop, order = bounds[0], bounds[1], space.order
-    ties = order_by_time(bounds, rows.times, rows.tiebreaks, order, tied, space.sorting)
+def _sort_sequence(rows: Rows, start: int, stop: int, tied: Bools, space: _Space) -> int:
+    order, own_tied = space.order[: stop - start], tied[start:stop]
+    ties = order_sequence(start, rows.times, rows.tiebreaks, order, own_tied, space.sorting)
     if ties:
-        order_ties(rows.codes, order[start:stop], tied[start:stop], space.sorting)
-    for at in range(start, stop):
+        sort_ties(rows.codes, order, own_tied, space.sorting)
+    for at in range(stop - start):
         _copy_row(rows, order[at], space.rows, at)
-    for at in range(start, stop):
-        _copy_row(space.rows, at, rows, at)
+    for at in range(stop - start):
+        _copy_row(space.rows, at, rows, start + at)
     return ties

@@ -132,45 +132,53 @@ def _sort_by(values: Numbers, order: Int64s, space: SortSpace) -> bool:
 
 
 @subroutine
-def _sort_ties(
-    values: Numbers, order: Int64s, tied: Bools, start: int, stop: int, space: SortSpace
-) -> None:
+def sort_ties(values: Numbers, order: Int64s, tied: Bools, space: SortSpace) -> None:
     """Sort each run of tied events by `values`."""
-    first = start
-    for at in range(start + 1, stop + 1):
-        if at == stop or not tied[at]:
+    first = 0
+    for at in range(1, len(order) + 1):
+        if at == len(order) or not tied[at]:
             if at - first > 1:
                 _sort_by(values, order[first:at], space)
             first = at
+
+
+@subroutine
+def order_sequence(
+    start: int, times: Int64s, tiebreaks: Int64s, order: Int64s, tied: Bools, space: SortSpace
+) -> int:
+    """Fill `order` with the events from `start` by time and tiebreak; mark and count the ties."""
+    for at in range(len(order)):
+        order[at], tied[at] = start + at, False
+    if len(order) < 2 or not _sort_by(times, order, space):
+        return 0
+    for at in range(1, len(order)):
+        tied[at] = times[order[at]] == times[order[at - 1]]
+    if len(tiebreaks):
+        sort_ties(tiebreaks, order, tied, space)
+        for at in range(1, len(order)):
+            tied[at] &= tiebreaks[order[at]] == tiebreaks[order[at - 1]]
+    ties = 0
+    for at in range(len(order)):
+        ties += tied[at]
+    return ties
 
 
 @kernel
 def order_by_time(
     offsets: Int64s, times: Int64s, tiebreaks: Int64s, order: Int64s, tied: Bools, space: SortSpace
 ) -> int:
-    """Fill `order` with each sequence's events by time and tiebreak; mark and count the ties."""
+    """`order_sequence` for each sequence."""
     ties = 0
-    for at in range(offsets[0], offsets[-1]):
-        order[at], tied[at] = at, False
     for sequence in range(len(offsets) - 1):
         start, stop = offsets[sequence], offsets[sequence + 1]
-        if stop - start < 2 or not _sort_by(times, order[start:stop], space):
-            continue
-        for at in range(start + 1, stop):
-            tied[at] = times[order[at]] == times[order[at - 1]]
-        if len(tiebreaks):
-            _sort_ties(tiebreaks, order, tied, start, stop, space)
-            for at in range(start + 1, stop):
-                tied[at] &= tiebreaks[order[at]] == tiebreaks[order[at - 1]]
-        for at in range(start + 1, stop):
-            ties += tied[at]
+        ties += order_sequence(start, times, tiebreaks, order[start:stop], tied[start:stop], space)
     return ties
 
 
 @kernel
 def order_ties(codes: Int32s, order: Int64s, tied: Bools, space: SortSpace) -> None:
     """Put the events of each element in the order of their codes."""
-    _sort_ties(codes, order, tied, 0, len(order), space)
+    sort_ties(codes, order, tied, space)
 
 
 @kernel

@@ -143,17 +143,14 @@ class EventCollector:
             if len(places) == 0:
                 return
             keys, are_close = self.keys.encode(take(key, places), None)
-            others = (
-                each.take(places) if len(each) else each for each in (times, codes, tiebreaks)
-            )
-            rows = Rows(keys, *others)
+            own_tiebreaks = tiebreaks.take(places) if len(tiebreaks) else tiebreaks
+            rows = Rows(keys, times.take(places), codes.take(places), own_tiebreaks)
         else:
             keys, are_close = self.keys.encode(key, present)
-            rows = Rows(keys, times, codes, tiebreaks)
             kept = codes >= 0 if self._drop_others else present
-            rows = (
-                rows._replace(codes=pooled_copy(codes)) if kept is None else keep_rows(rows, kept)
-            )
+            rows = Rows(keys, times, pooled_copy(codes) if kept is None else codes, tiebreaks)
+            if kept is not None:
+                rows = keep_rows(rows, kept)
         self._held += len(rows.keys)
         columns = rows if self._held <= ROWS_AT_ONCE else self._packed(rows)
         self._blocks.append(_Block(len(rows.keys), columns, are_close))
@@ -169,10 +166,10 @@ class EventCollector:
         warn_of_skipped_rows(sum(self._skipped))
         self._check_attributes()
         alphabet, new_codes = self._alphabet if symbols is None else symbols, NO_INT32S
-        if not self._has_fixed_symbols:
-            new_codes = (
-                alphabet.sort() if symbols is None else symbols.find(self._alphabet.values())
-            )
+        if symbols is None:
+            new_codes = alphabet.sort()
+        elif symbols is not self._alphabet:
+            new_codes = symbols.find(self._alphabet.values())
         if self.tiebreaks is not None:
             columns = (block.columns[-1] for block in self._blocks)
             self.tiebreaks.settle([each for each in columns if not isinstance(each, Packed)])
@@ -182,8 +179,6 @@ class EventCollector:
             rows = Rows(*map(unpack, block.columns))
             if len(new_codes):
                 recode(rows.codes, new_codes)
-                if needs.get("drop_others") and symbols is not None:
-                    rows = keep_rows(rows, rows.codes >= 0)
             self.keys.renumber(rows.keys, block.has_close_keys)
             return rows
 
@@ -212,9 +207,7 @@ class StreamedEvents:
 
     layout: EventBatch
     batches: Callable[[], Generator[list[EventBatch], None, None]]
-    has_time: bool = (
-        True  # if not, `time` only orders the rows, and an event's time is its position
-    )
+    has_time: bool  # if not, `time` only orders the rows, and an event's time is its position
 
     def read(self, **needs: Unpack[Needs]) -> KeyedSequences:
         wants_positions = needs.get("times", True) and not self.has_time

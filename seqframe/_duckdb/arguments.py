@@ -18,7 +18,7 @@ from seqframe._runtime.threads import use_threads
 
 
 def call_raw(function: Callable[..., pa.Array], columns: Sequence[pa.ChunkedArray]) -> pa.Array:
-    return function(*map(one_chunk, columns))
+    return function(*[column.chunk(0) for column in columns])
 
 
 def call_function(function: Callable[..., Any], columns: Sequence[pa.ChunkedArray]) -> pa.Array:

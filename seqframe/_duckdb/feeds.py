@@ -11,8 +11,10 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
-from seqframe._data.arrow import from_numpy
+from seqframe._data.alphabet import Alphabet
+from seqframe._data.arrow import from_numpy, unnest
 from seqframe._data.events import EventBatch, EventCollector, KeyedSequences, Needs
+from seqframe._data.keys import key_columns
 from seqframe._duckdb.names import check_are_columns
 from seqframe._duckdb.turns import Turns
 from seqframe._errors import SeqframeError
@@ -24,13 +26,15 @@ _GATHERED_CHUNKS = 32  # one is too small to encode by itself, and more would ou
 class Feed:
     """The `Events` of one call of a table macro."""
 
-    def __init__(self, query: tuple[int, int], columns: dict[str, pa.Array], key: str) -> None:
-        """`key` is that argument as it was written."""
+    def __init__(
+        self, query: tuple[int, int], columns: dict[str, pa.Array], key: str, needs: Needs
+    ) -> None:
+        """`key` is that argument as it was written, and `needs` are those known before the scan."""
         self.query = query
         self.layout = EventBatch(**columns)
         self.key_names = _leaf_names(pa.field(key, self.layout.key.type))
         self._places = {name: EventBatch._fields.index(name) for name in columns}
-        self._collector = EventCollector(self.layout, {})
+        self._collector = EventCollector(self.layout, needs)
         self._chunks: list[tuple[pa.Array, ...]] = []
         self._lock = threading.Lock()
         self._turns = Turns()
@@ -69,7 +73,9 @@ _feeds: dict[int, Feed] = {}
 _tokens = count()
 
 
-def open_feed(query: pa.Array, layout: pa.Array, names: pa.Array, table: pa.Array) -> pa.Array:
+def open_feed(
+    query: pa.Array, layout: pa.Array, names: pa.Array, table: pa.Array, symbols: pa.Array
+) -> pa.Array:
     """`layout` is a struct of nulls in the columns' types; `names` says how each was written."""
     if len(query) > 1:
         raise SeqframeError(
@@ -86,8 +92,11 @@ def open_feed(query: pa.Array, layout: pa.Array, names: pa.Array, table: pa.Arra
             _feeds.pop(token, None)  # left behind by a query of this connection that failed
     columns = {member.name: layout.field(member.name)[:0] for member in layout.type}
     given = {name: column for name, column in columns.items() if not _is_absent(name, column)}
+    needs = Needs()
+    if not symbols.null_count:
+        needs = Needs(symbols=Alphabet.of(unnest(symbols).values), drop_others=True)
     token = next(_tokens)
-    _feeds[token] = Feed((registration, number), given, written["key"])
+    _feeds[token] = Feed((registration, number), given, written["key"], needs)
     return from_numpy(np.array([token]))
 
 
@@ -103,9 +112,4 @@ def take_feed(token: pa.Array) -> Feed:
 def _is_absent(name: str, column: pa.Array) -> bool:
     if name in ("key", "time", "event"):
         return False
-    kinds = (
-        [member.type for member in column.type]
-        if pa.types.is_struct(column.type)
-        else [column.type]
-    )
-    return all(map(pa.types.is_null, kinds))
+    return all(pa.types.is_null(part.type) for part in key_columns(column))

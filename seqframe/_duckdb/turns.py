@@ -63,19 +63,21 @@ class Turns:
         chunks = self._chunks - watch.since.chunks
         if chunks < watch.patience or not watch.may_stand_aside:
             return
-        if 8 * watch.own_chunks <= 7 * chunks:  # other threads take part
-            helped = self._stand_aside(self._pace(watch.since))
+        share = watch.own_chunks / chunks
+        if share < 7 / 8:  # other threads take part
+            # A thread is worth having if it adds a quarter of what it does.
+            helped = self._stand_aside(self._pace(watch.since) * (1 - share / 4))
             watch.patience = _PATIENCE if helped else min(2 * watch.patience, _LONGEST_PATIENCE)
         watch.since, watch.own_chunks = self._mark(), 0
         watch.latest = watch.since.seconds
 
-    def _stand_aside(self, shared_pace: float) -> bool:
+    def _stand_aside(self, least_pace: float) -> bool:
         """Returns when the others fall behind, and tells whether they kept up for a while."""
         start = since = self._mark()
         while (stayed := since.seconds - start.seconds) < _LONGEST_STAY:
             time.sleep(_FIRST_NAP + _NAP_SHARE * stayed)
             # One slow nap is no reason to return, but a pace that has halved is.
-            if self._pace(start) < shared_pace or 2 * self._pace(since) < shared_pace:
+            if self._pace(start) < least_pace or 2 * self._pace(since) < least_pace:
                 break
             since = self._mark()
         return stayed > 2 * _FIRST_NAP

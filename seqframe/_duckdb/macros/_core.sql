@@ -66,21 +66,25 @@ CREATE MACRO _sf_null_row(source) AS TABLE
 CREATE MACRO _sf_column_names(source) AS
     (SELECT struct_keys(struct_pack(*COLUMNS(*))) FROM _sf_null_row(source))[:-2];
 
-CREATE MACRO _sf_open_feed(source, key, time, event, tiebreak, attributes) AS (
+CREATE MACRO _sf_open_feed(source, key, time, event, tiebreak, attributes, symbols) AS (
     SELECT _sf_open(
         [_sf_registration(), current_query_id()],
         {'key': key, 'time': time, 'event': event, 'tiebreak': tiebreak, 'attributes': attributes},
         [alias(key), alias(time), alias(event), alias(tiebreak), alias(attributes)],
-        _sf_column_names(source)
+        _sf_column_names(source),
+        try(cast_to_type(symbols, [event]))
     )
     FROM _sf_null_row(source)
 );
 
 -- Streams a table to Python. Its one row has `_sf_events`, the argument for a whole-table function.
 -- `attributes` is a struct of values that belong to a whole sequence; `wanted` filters the rows.
-CREATE MACRO _sf_feed(source, key, time, event, tiebreak, attributes := NULL, wanted := true) AS TABLE
+-- If the function looks only at certain `symbols`, other events are dropped as they arrive.
+CREATE MACRO _sf_feed(
+    source, key, time, event, tiebreak, attributes := NULL, wanted := true, symbols := NULL
+) AS TABLE
     WITH _sf_opened AS MATERIALIZED (
-        SELECT _sf_open_feed(source, key, time, event, tiebreak, attributes) AS _sf_token
+        SELECT _sf_open_feed(source, key, time, event, tiebreak, attributes, symbols) AS _sf_token
     )
     SELECT {'_sf_feed': coalesce(max(
         -- Settled when the query is planned. Even a column of nulls costs time in every chunk.

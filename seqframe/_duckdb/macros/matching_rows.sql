@@ -9,12 +9,15 @@
 --   STRUCT(step BIGINT, events VARCHAR[], count BIGINT, conversion DOUBLE, step_conversion DOUBLE,
 --   median_delay VARCHAR)[]
 
+-- The only symbols that can change a match, or NULL if any can.
+CREATE MACRO _sf_symbols_that_matter(pattern, exclude, max_skip) AS
+    CASE WHEN max_skip IS NULL THEN _sf_symbols_of(pattern) || _sf_symbols_of(exclude) END;
+
 -- False only for an event that cannot change a match. Symbols that do not fit the event's type
 -- let every row through, and the function then gives its own answer or error.
-CREATE MACRO _sf_may_matter(event, pattern, exclude, max_skip) AS
-    max_skip IS NOT NULL OR list_contains(
-        try(cast_to_type(_sf_symbols_of(pattern) || _sf_symbols_of(exclude), [event])), event
-    ) IS NOT false;
+CREATE MACRO _sf_may_matter(event, pattern, exclude, max_skip) AS list_contains(
+    try(cast_to_type(_sf_symbols_that_matter(pattern, exclude, max_skip), [event])), event
+) IS NOT false;
 
 -- For cast_to_type: the type that patterns were written in. The events' own may not hold them.
 CREATE MACRO _sf_symbol_type(patterns) AS (SELECT unnest([patterns], recursive := true) LIMIT 0);
@@ -62,7 +65,10 @@ AS TABLE
         _sf_row.support AS support
     FROM (
         SELECT unnest(_sf_pattern_support(_sf_events, patterns, $options)) AS _sf_row
-        FROM _sf_feed(source, key, time, event, tiebreak)
+        FROM _sf_feed(
+            source, key, time, event, tiebreak,
+            symbols := _sf_symbols_that_matter(patterns, exclude, max_skip)
+        )
     );
 
 -- For each step: how many sequences reach it, the conversion from the first step and from the one
@@ -78,5 +84,8 @@ CREATE MACRO funnel(source, key, time, event, steps, tiebreak := NULL, $MatchOpt
             AS median_delay
     FROM (
         SELECT unnest(_sf_funnel(_sf_events, steps, $options)) AS _sf_row
-        FROM _sf_feed(source, key, time, event, tiebreak)
+        FROM _sf_feed(
+            source, key, time, event, tiebreak,
+            symbols := _sf_symbols_that_matter(steps, exclude, max_skip)
+        )
     );

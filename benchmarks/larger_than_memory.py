@@ -80,14 +80,16 @@ def in_sql(job: str, files: str) -> pl.Series:
 def in_memory(job: str, files: str) -> pl.Series:
     paths = pl.read_parquet(files).group_by("user_id").agg(path=sf.sequence_agg("page", "ts"))
     depth = sf.funnel_depth("path", STEPS, max_span="90d").value_counts(name="n")
-    # Weighted sequences are searched whole, which makes this a check on the search in parts.
-    patterns = sf.frequent_patterns("path", min_support=0.05, weight=pl.repeat(2, pl.len()))
+    if job == "mining":  # a large table is mined in parts, so the matcher recounts the patterns
+        table = sf.EventTable(pl.scan_parquet(files), by="user_id", time="ts", event="page")
+        patterns = table.frequent_patterns(min_support=0.05)["pattern"]
+        found = paths.select(sf.matching_patterns("path", patterns).explode().drop_nulls())
+        return pl.Series(np.bincount(found["path"]))
     if job == "funnel":
         reached = paths.select(depth).unnest("path").sort("path")["n"]
         return reached.cum_sum(reverse=True)[1:]
     expressions = {
         "support": sf.sequential_support("path", STEPS),
-        "mining": patterns.explode().struct.field("count") // 2,
         "scoring": sf.hmm_log_likelihood("path", _model()).sort_by("user_id"),
     }
     return paths.select(expressions[job]).to_series()

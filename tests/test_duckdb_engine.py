@@ -83,6 +83,8 @@ def test_no_setting_changes_a_result(con, setting, first, second):
     a, b = con.sql(f"SELECT {first}, {second}").fetchall()[0]
     mined = con.sql("SELECT pattern, count FROM frequent_patterns('t', u, t, e, min_count := 1)")
     assert mined.fetchall() == [([[b]], 2), ([[a]], 1), ([[a], [b]], 1)]
+    counted = con.sql(f"SELECT count FROM funnel('t', u, t, e, [{second}], exclude := [{first}])")
+    assert counted.fetchall() == [(2,)]
     paths = f"""
         SELECT sequence_events(path),
             contains_subsequence(path, [{first}]), edit_distance(path, [{second}])

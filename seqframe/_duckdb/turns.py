@@ -5,8 +5,8 @@ handing the GIL to each other than working, and one alone is quicker than two; w
 in decoding Parquet, all are needed. So a thread tries standing aside, and stays there for as long
 as chunks arrive no slower without it.
 
-The thread that runs the query never does. It is the quickest, since DuckDB's own threads get a new
-Python thread state for each call, and so cannot use `threading.local` either.
+The thread that runs the query never does. It is the quickest, because DuckDB's own threads get a
+new Python thread state for each call. That also tells them apart: they lose `threading.local`.
 """
 
 import threading
@@ -34,7 +34,6 @@ class _Watch:
 
     since: _Mark
     latest: float
-    may_stand_aside: bool
     own_chunks: int = 0
     patience: int = _FIRST_PATIENCE
 
@@ -45,6 +44,7 @@ class Turns:
     def __init__(self) -> None:
         self._chunks = 0
         self._watches: dict[int, _Watch] = {}
+        self._local = threading.local()
 
     def are_shared(self) -> bool:
         """Whether chunks are coming quickly on several threads, so that no core is idle."""
@@ -56,12 +56,11 @@ class Turns:
         thread, now = threading.get_ident(), time.perf_counter()
         watch = self._watches.get(thread)
         if watch is None or now - watch.latest > _PAUSE:
-            is_pythons = any(each.ident == thread for each in threading.enumerate())
-            self._watches[thread] = _Watch(self._mark(), now, not is_pythons)
+            self._watches[thread], self._local.lasts = _Watch(self._mark(), now), True
             return
         watch.own_chunks, watch.latest = watch.own_chunks + 1, now
         chunks = self._chunks - watch.since.chunks
-        if chunks < watch.patience or not watch.may_stand_aside:
+        if chunks < watch.patience or hasattr(self._local, "lasts"):
             return
         share = watch.own_chunks / chunks
         if share < 7 / 8:  # other threads take part

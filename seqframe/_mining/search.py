@@ -7,7 +7,6 @@ from seqframe._mining.filters import may_pass_below, passes_filters, starts_wron
 from seqframe._mining.generators import IS_GENERATOR, NONE_BELOW, judge_generator
 from seqframe._mining.growth import grow, has_child_with, reads_occurrences
 from seqframe._mining.insertions import Insertions, has_insertion, strays_from_only_sequence
-from seqframe._mining.references import by_reference
 from seqframe._mining.state import (
     FREQUENT,
     JOINS,
@@ -22,6 +21,7 @@ from seqframe._mining.state import (
 )
 from seqframe._runtime.arrays import Int64s
 from seqframe._runtime.compile import inlined, kernel
+from seqframe._runtime.references import by_reference
 
 _WORK_PER_CALL = 1 << 21  # a few milliseconds
 _WORK_PER_NODE = 32

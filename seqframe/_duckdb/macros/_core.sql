@@ -16,8 +16,13 @@ CREATE MACRO _sf_shared(value) AS {
     '_sf_value': CASE WHEN _sf_handle_of(value) IS NULL THEN value END
 };
 
--- An interval travels as text, because Arrow's nanoseconds overflow on a long one.
-CREATE MACRO _sf_packed(options) AS _sf_options(replace_type(options, NULL::INTERVAL, NULL::VARCHAR));
+-- An interval travels as text, because Arrow's nanoseconds overflow on a long one. A HUGEINT travels
+-- as a decimal, because a setting can make it raw bytes.
+CREATE MACRO _sf_packed(options) AS _sf_options(replace_type(replace_type(replace_type(options,
+    NULL::INTERVAL, NULL::VARCHAR),
+    NULL::HUGEINT, NULL::DECIMAL(38, 0)),
+    NULL::UHUGEINT, NULL::DECIMAL(38, 0))
+);
 
 -- A column of an aggregate. In quotes, as Python has it, it would be the same text in every row.
 CREATE MACRO _sf_unquoted(value, name) AS CASE

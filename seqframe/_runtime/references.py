@@ -1,7 +1,7 @@
 """Handing a NamedTuple to subroutines by its address.
 
-Numba copies a tuple into each call and variable, seven words for every array in it. For the large
-tuples of the search, those copies are much of what there is to compile.
+Numba copies a tuple into each call and variable, seven words for every array in it. For large
+tuples, such as the miner's, those copies are much of what there is to compile.
 """
 
 from typing import Any

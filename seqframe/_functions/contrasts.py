@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import from_numpy, take
-from seqframe._data.cell_index import recode
 from seqframe._data.events import Events
 from seqframe._data.symbols import value_type
 from seqframe._errors import InputTypeError, LimitError, SeqframeError
@@ -38,8 +37,7 @@ def contrast_patterns(events: Events, **options: Unpack[PatternOptions]) -> pa.T
         raise InputTypeError("`label` holds structs. Join their fields into one text or number.")
     groups, table = read_table(events, options)
     classes = Alphabet(pa.null())
-    labels = classes.encode(table.attribute("label"))
-    recode(labels, classes.sort())
+    labels = classes.encode_in_order(table.attribute("label"))
     if len(classes) == 1:
         raise SeqframeError(
             "`label` has one value, so there is nothing to contrast. Give two or more."

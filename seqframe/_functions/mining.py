@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import from_numpy, make_list, make_struct, unnest
-from seqframe._data.cell_index import recode
 from seqframe._data.clock import Clock
 from seqframe._data.columns import read_sequences
 from seqframe._data.events import Events, KeyedSequences
@@ -107,8 +106,7 @@ def _of_groups(
     """One list of rows for each group, or null for a group with no sequence."""
     offsets, members, _ = unnest(sequence)
     column, alphabet = read_sequences(members), Alphabet(pa.null())
-    sequences = column.encode(alphabet)
-    recode(sequences.codes, alphabet.sort())
+    sequences = column.with_codes(alphabet.encode_in_order(column.events))
     is_weighted = weight is not None and not pa.types.is_null(unnest(weight).values.type)
     weights = read_weights(unnest(weight).values) if is_weighted else unit_weights(len(column))
     present = np.ones(len(column), np.bool_) if column.present is None else column.present
@@ -122,18 +120,16 @@ def read_table(
     events: Events, options: Mapping[str, Any], for_rules: bool = False
 ) -> tuple[Groups, KeyedSequences]:
     """The table as one group. Faults in the options are found before it is read."""
-    layout, offsets = events.layout, np.zeros(1, np.int64)
+    layout, clock = events.layout, Clock(events.layout.time.type)
     is_weighted = layout.attributes is not None and "weight" in layout.attributes.type.names
-    weights = read_weights(layout.attributes.field("weight")) if is_weighted else unit_weights(0)  # type: ignore[union-attr]
-    nothing, clock = Sequences(offsets, NO_INT32S), Clock(layout.time.type)
-    read_job(
-        Groups(nothing, offsets, weights, Alphabet(layout.event.type), clock, "event"),
-        options,
-        for_rules,
-    )
+
+    def one_group(sequences: Sequences, alphabet: Alphabet, weight: pa.Array | None) -> Groups:
+        weights = unit_weights(sequences.size) if weight is None else read_weights(weight)
+        return Groups(sequences, np.array([0, sequences.size]), weights, alphabet, clock, "event")
+
+    nothing = Sequences(np.zeros(1, np.int64), NO_INT32S)
+    no_weight = layout.attributes.field("weight") if is_weighted else None  # type: ignore[union-attr]
+    read_job(one_group(nothing, Alphabet(layout.event.type), no_weight), options, for_rules)
     table = events.read(times=needs_times(options))
-    size = table.sequences.size
-    weights = read_weights(table.attribute("weight")) if is_weighted else unit_weights(size)
-    return Groups(
-        table.sequences, np.array([0, size]), weights, table.alphabet, clock, "event"
-    ), table
+    weight = table.attribute("weight") if is_weighted else None
+    return one_group(table.sequences, table.alphabet, weight), table

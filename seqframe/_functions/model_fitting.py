@@ -178,8 +178,7 @@ def _encoded(column: SequenceColumn, start: int, stop: int) -> tuple[Sequences, 
     """The rows of a range that are not null, in codes of their own sorted alphabet."""
     offsets = column.offsets[start : stop + 1]
     alphabet = Alphabet(value_type(column.events.type))
-    codes = alphabet.encode(column.events[offsets[0] : offsets[-1]])
-    recode(codes, alphabet.sort())
+    codes = alphabet.encode_in_order(column.events[offsets[0] : offsets[-1]])
     if column.present is not None:  # a null row holds no events
         offsets = offsets[np.append(column.present[start:stop], True)]
     return Sequences(offsets - offsets[0], codes), alphabet

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.arrow import from_numpy, make_list, one_chunk, to_numpy, without_views
-from seqframe._data.cell_index import recode
 from seqframe._data.columns import read_sequences
 from seqframe._data.patterns import Patterns, read_patterns
 from seqframe._data.sequences import Sequences
@@ -126,10 +125,9 @@ def _decoded(patterns: Patterns, alphabet: Alphabet) -> pa.Array:
 def _as_group(sequence: pa.Array, further_symbols: pa.Array | None = None) -> Groups:
     column = read_sequences(sequence)
     alphabet = Alphabet(column.events.type)
-    sequences = column.encode(alphabet)
     if further_symbols is not None:
         alphabet.encode(further_symbols)
-    recode(sequences.codes, alphabet.sort())
+    sequences = column.with_codes(alphabet.encode_in_order(column.events))
     size = len(column)
     return Groups(
         sequences, np.array([0, size]), unit_weights(size), alphabet, column.clock, "sequence"

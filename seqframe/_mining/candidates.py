@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
-from seqframe._data.arrow import view_buffer
+from seqframe._data.arrow import as_binary, view_buffer
 from seqframe._data.distinct import take_sequences
 from seqframe._data.patterns import Patterns
 from seqframe._data.sequences import Sequences
@@ -68,10 +68,10 @@ class Candidates:
     def add(self, patterns: Patterns, sums: Int64s, finds: Int64s | int) -> None:
         """A pattern is kept as bytes that sort as the search orders patterns."""
         offsets, tokens = as_listed(patterns)
-        buffers = [None, pa.py_buffer(4 * offsets), pa.py_buffer(tokens.astype(">u4").view("u1"))]
+        listed = as_binary(offsets, tokens.astype(">u4"))
         with self._lock:
             size = len(self._known)
-            at = self._known.encode(pa.Array.from_buffers(pa.large_binary(), len(sums), buffers))
+            at = self._known.encode(listed)
             self._sums = grown(self._sums, len(self._known))
             self._sums[size : len(self._known)] = 0
             self._sums[at, 0] += finds

@@ -173,11 +173,8 @@ def _taxonomy_pairs(taxonomy: Any) -> list[Any]:
 
 
 def _apply_taxonomy(groups: Groups, options: Mapping[str, Any]) -> tuple[Sequences, Int64s]:
-    sequences, alphabet, pairs = (
-        groups.sequences,
-        groups.alphabet,
-        _taxonomy_pairs(options["taxonomy"]),
-    )
+    sequences, alphabet = groups.sequences, groups.alphabet
+    pairs = _taxonomy_pairs(options["taxonomy"])
     # A root may be listed with a null parent.
     members = [symbol for pair in pairs if pair[1] is not None for symbol in pair]
     symbols = symbols_from_python(members, "taxonomy")

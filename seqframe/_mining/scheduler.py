@@ -35,7 +35,7 @@ from seqframe._runtime.memory import check_fits
 from seqframe._runtime.threads import run_tasks, thread_count
 
 _FIRST_NODES = 1 << 16
-_LARGE_BYTES = 1 << 26
+_LARGE_BYTES = 1 << 24
 _PROGRESS_DEPTH = 6
 
 
@@ -59,7 +59,7 @@ class Scheduler:
         self._database, self._goal, self._watch = database, goal, watch
         self._bitsets = build_bitsets(database)
         self._holders = build_holders(database) if goal.kind == GENERATOR else None
-        if database.items.nbytes > _LARGE_BYTES // 4:
+        if database.items.nbytes > _LARGE_BYTES:
             release_unused()  # what preparing them freed
         self._changed = threading.Condition()
         self._waiting: list[Search] = []
@@ -208,6 +208,6 @@ def _grown(array: Numbers, size: int) -> Numbers:
     """As `grown`, if the memory is there."""
     if size <= len(array):
         return array
-    if (needed := max(size, 2 * len(array)) * array[:1].nbytes) > _LARGE_BYTES:
-        check_fits(needed, "Mining", "Raise `min_support` or `min_count`, or set `max_events`.")
+    needed = max(size, 2 * len(array)) * array[:1].nbytes
+    check_fits(needed, "Mining", "Raise `min_support` or `min_count`, or set `max_events`.")
     return grown(as_bytes(array), size).view(array.dtype)

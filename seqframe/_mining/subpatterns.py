@@ -37,8 +37,7 @@ def of_kind(tree: Tree, kind: int, is_contiguous: bool) -> Bools:
     is_kept, children = np.ones(len(tree.nodes), np.bool_), index_children(tree)
     depth = int(tree.nodes["depth"].max(initial=0))
     deletions = (depth + 1) * (depth + 2) // 2
-    if deletions > _WORK_PER_CALL:
-        check_fits(4 * deletions, f"Comparing patterns of {depth:,} events", "Set `max_events`.")
+    check_fits(4 * deletions, f"Comparing patterns of {depth:,} events", "Set `max_events`.")
     shorter, path = np.empty(deletions, np.int32), np.empty(depth + 1, np.int32)
     at = 0
     while at < len(is_kept):

@@ -64,6 +64,10 @@ CREATE MACRO _sf_named_key(source, key, returned) AS cast_to_type(
     (SELECT struct_pack(*COLUMNS(*)) FROM (SELECT key FROM query_table(source) LIMIT 0))
 );
 
+-- A copy of a list that came out of `unnest`. Until then it shares the items of all the rows, and a
+-- join or GROUP BY on it would hash them all again for each chunk.
+CREATE MACRO _sf_detached(items) AS items || [];
+
 -- One row of nulls that has the table's types.
 CREATE MACRO _sf_null_row(source) AS TABLE
     FROM (FROM query_table(source) LIMIT 0) POSITIONAL JOIN (SELECT 1 AS _sf_row);

@@ -42,7 +42,7 @@ END;
 CREATE MACRO _sf_keyed_sequences(source, key, time, event, tiebreak, element) AS TABLE
     SELECT
         unnest(_sf_named_key(source, key, _sf_row._sf_key), recursive := true),
-        _sf_row.sequence AS sequence
+        _sf_detached(_sf_row.sequence) AS sequence
     FROM (
         SELECT unnest(_sf_sequence_rows(
             _sf_events, _sf_element['time'], [{'_sf_key': NULL::VARIANT, 'sequence': [_sf_element]}]

@@ -14,8 +14,10 @@ CREATE MACRO kgrams(sequence, k, stride := NULL) AS _sf_by_event_type(
 -- Each run of k events in a table of event rows, with its occurrences, the sequences that have it
 -- and their support, by occurrences descending and then by k-gram.
 CREATE MACRO kgram_counts(source, key, time, event, k, tiebreak := NULL, min_count := NULL) AS TABLE
-    SELECT unnest(cast_to_type(_sf_kgram_counts(_sf_events, $options(k, min_count)), [{
-        'kgram': [_sf_column_type(source, event)], 'occurrences': 0::BIGINT,
-        'sequences': 0::BIGINT, 'support': 0::DOUBLE
-    }]), max_depth := 2)
-    FROM _sf_feed(source, key, time, event, tiebreak);
+    SELECT
+        cast_to_type(_sf_detached(_sf_row.kgram), [_sf_column_type(source, event)]) AS kgram,
+        _sf_row.* EXCLUDE (kgram)
+    FROM (
+        SELECT unnest(_sf_kgram_counts(_sf_events, $options(k, min_count))) AS _sf_row
+        FROM _sf_feed(source, key, time, event, tiebreak)
+    );

@@ -60,7 +60,7 @@ CREATE MACRO funnel_agg(time, conditions, tiebreak := NULL, exclude := NULL, $St
 CREATE MACRO pattern_support(source, key, time, event, patterns, tiebreak := NULL, $MatchOptions)
 AS TABLE
     SELECT
-        cast_to_type(_sf_row.pattern, [[_sf_symbol_type(patterns)]]) AS pattern,
+        cast_to_type(_sf_detached(_sf_row.pattern), [[_sf_symbol_type(patterns)]]) AS pattern,
         _sf_row.count AS count,
         _sf_row.support AS support
     FROM (

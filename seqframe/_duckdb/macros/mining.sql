@@ -43,11 +43,14 @@ CREATE MACRO frequent_patterns(sequence, weight := NULL, $PatternOptions) AS cas
 CREATE MACRO frequent_patterns(
     source, key, time, event, tiebreak := NULL, weight := NULL, $PatternOptions
 ) AS TABLE
-    SELECT unnest(cast_to_type(
-        _sf_patterns(_sf_events, $options),
-        [_sf_pattern_row(_sf_column_type(source, event), _sf_column_type(source, weight), taxonomy)]
-    ), max_depth := 2)
-    FROM _sf_feed(source, key, time, event, tiebreak, {'weight': weight});
+    SELECT * REPLACE (_sf_detached(pattern) AS pattern)
+    FROM (
+        SELECT unnest(cast_to_type(
+            _sf_patterns(_sf_events, $options),
+            [_sf_pattern_row(_sf_column_type(source, event), _sf_column_type(source, weight), taxonomy)]
+        ), max_depth := 2)
+        FROM _sf_feed(source, key, time, event, tiebreak, {'weight': weight})
+    );
 
 -- Aggregate: the group's rules, as a list of (antecedent, consequent, count, support, confidence,
 -- lift). A rule is a frequent pattern split before its last step.
@@ -60,11 +63,14 @@ CREATE MACRO sequential_rules(sequence, weight := NULL, $RuleOptions) AS cast_to
 CREATE MACRO sequential_rules(
     source, key, time, event, tiebreak := NULL, weight := NULL, $RuleOptions
 ) AS TABLE
-    SELECT unnest(cast_to_type(
-        _sf_rules(_sf_events, $options),
-        [_sf_rule_row(_sf_column_type(source, event), _sf_column_type(source, weight), taxonomy)]
-    ), max_depth := 2)
-    FROM _sf_feed(source, key, time, event, tiebreak, {'weight': weight});
+    SELECT * REPLACE (_sf_detached(antecedent) AS antecedent, _sf_detached(consequent) AS consequent)
+    FROM (
+        SELECT unnest(cast_to_type(
+            _sf_rules(_sf_events, $options),
+            [_sf_rule_row(_sf_column_type(source, event), _sf_column_type(source, weight), taxonomy)]
+        ), max_depth := 2)
+        FROM _sf_feed(source, key, time, event, tiebreak, {'weight': weight})
+    );
 
 -- For each frequent pattern and each class of label: its support there and in the other classes,
 -- the difference, and Fisher's exact p-value with Holm's correction.
@@ -72,7 +78,9 @@ CREATE MACRO contrast_patterns(source, key, time, event, label, tiebreak := NULL
 AS TABLE
     SELECT unnest(struct_update(
         _sf_row,
-        pattern := cast_to_type(_sf_row.pattern, _sf_pattern_type(_sf_column_type(source, event), taxonomy)),
+        pattern := cast_to_type(
+            _sf_detached(_sf_row.pattern), _sf_pattern_type(_sf_column_type(source, event), taxonomy)
+        ),
         "label" := _sf_from_variant(_sf_row['label'], _sf_column_type(source, label))
     ))
     FROM (

@@ -57,5 +57,8 @@ CREATE MACRO markov_transitions(model) AS _sf_markov_transitions(_sf_model(model
 
 -- The steps that a Markov chain has seen, with their events as text.
 CREATE MACRO markov_transitions(model) AS TABLE
-    SELECT unnest(_sf_markov_transitions(_sf_model(_sf_text), $options), recursive := true)
-    FROM (SELECT model AS _sf_text);
+    SELECT * REPLACE (_sf_detached(context) AS context)
+    FROM (
+        SELECT unnest(_sf_markov_transitions(_sf_model(_sf_text), $options), recursive := true)
+        FROM (SELECT model AS _sf_text)
+    );

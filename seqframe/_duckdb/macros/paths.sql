@@ -14,7 +14,7 @@ CREATE MACRO collapse_repeats(sequence) AS list_transform(
 -- Each distinct path through the events, as a list of elements, with its count and support.
 CREATE MACRO variants(source, key, time, event, tiebreak := NULL) AS TABLE
     SELECT
-        cast_to_type(_sf_row.variant, [[_sf_column_type(source, event)]]) AS variant,
+        cast_to_type(_sf_detached(_sf_row.variant), [[_sf_column_type(source, event)]]) AS variant,
         _sf_row.n_steps AS n_steps,
         _sf_row.n_events AS n_events,
         _sf_row.count AS count,

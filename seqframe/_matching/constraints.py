@@ -81,6 +81,12 @@ def bounds_time(constraints: Constraints) -> bool:
     )
 
 
+def limits_gaps(constraints: Constraints) -> bool:
+    """Whether each step is in a later element than the one before, and not far from it."""
+    is_limited = (constraints.max_gaps != UNBOUNDED) | (constraints.max_skip != NO_SKIP_LIMIT)
+    return bool(is_limited.any()) and not constraints.allow_ties
+
+
 def is_unconstrained(constraints: Constraints) -> bool:
     """Whether steps need only be in later and later elements."""
     return not (

@@ -8,9 +8,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from seqframe._data.sequences import UNKNOWN, element_end, is_tied
+from seqframe._matching.constraints import limits_gaps
 from seqframe._matching.matcher import (
     Cursors,
     Matcher,
+    is_in_reach,
     make_cursors,
     match_from_start,
     next_event,
@@ -26,6 +28,8 @@ Result = TypeVar("Result")
 
 _COST_PER_CALL = 1 << 28  # events times nodes
 _LISTED_PER_CALL = 1 << 18
+# A scan of the rest of a sequence pays for a node with more than a few children.
+_FEW_CHILDREN, _EVENTS_PER_CHILD = 2, 16
 
 
 class _Walk(NamedTuple):
@@ -34,6 +38,7 @@ class _Walk(NamedTuple):
     cursors: Cursors
     waiting: Int64s  # a stack of (node, first event for its step, first event for the next step)
     latest: Int64s  # by code - UNKNOWN: its last event so far
+    in_reach: Int64s  # the same: the last visit that it may follow; empty if no gap is limited
     counts: Int64s  # by node: the sequences that contain it
     marks: Int64s  # a bit for each pattern that the current sequence contains
     marked_words: Int64s  # a bit for each word of `marks` that has one
@@ -73,13 +78,14 @@ def _run(matcher: Matcher, trie: Trie, work: Callable[[_Walk, int, int], Result]
     nodes, words = len(trie.codes), len(trie.nodes) // 64 + 1
     most = _COST_PER_CALL / nodes
     bounds = split_by_cost(matcher.sequences.offsets, min(most, 1 << 16), most)
-    finished = count(1)
+    finished, has_near_steps = count(1), limits_gaps(matcher.constraints)
 
     def run_range(first: int, last: int) -> Result:
         walk = _Walk(
             make_cursors(matcher.patterns),
             np.empty(3 * (nodes + 1), np.int64),
             np.full(len(trie.roots), -1),
+            np.full(len(trie.roots) * has_near_steps, -1),
             *(np.zeros(size, np.int64) for size in (nodes, words, words // 64 + 1)),
         )
         result = work(walk, first, last)
@@ -119,6 +125,24 @@ def _has_prefix(
 
 
 @inlined
+def _drop_far_children(
+    matcher: Matcher, trie: Trie, walk: _Walk, node: int, start: int, stop: int, low: int, top: int
+) -> int:
+    """Of the stack from `low` on, keep the children that come soon enough after `node`'s symbol."""
+    codes, code, visit = matcher.sequences.codes, trie.codes[node], stop << 32 | node
+    before = next_event(codes, code, start, stop)
+    for event in range(before + 1, stop):
+        is_near = is_in_reach(matcher, trie.steps[node], before, event)
+        walk.in_reach[(codes[event] - UNKNOWN) * is_near] = visit
+        before = event if codes[event] == code else before
+    for at in range(low, top, 3):
+        child, begin, after = walk.waiting[at], walk.waiting[at + 1], walk.waiting[at + 2]
+        is_near = walk.in_reach[trie.codes[child] - UNKNOWN] == visit
+        low = _push(walk, low, child, begin, after, is_near | (not trie.starts_step[child]))
+    return low
+
+
+@inlined
 def _mark(trie: Trie, walk: _Walk, node: int) -> None:
     pattern = trie.patterns[node]
     while pattern >= 0:
@@ -147,7 +171,8 @@ def _walk_sequence(
     """Visit the nodes whose symbols occur in order, each at its earliest event.
 
     That order is all there is to a plain pattern. For any other it is a necessary condition, and
-    the matcher decides. Either way, a prefix that fails rules out everything below it.
+    the matcher decides. Either way, a prefix that fails rules out everything below it. Where gaps
+    are limited, one scan rules out most of a node's children.
     """
     codes, top = matcher.sequences.codes, 0
     for event in range(start, stop):
@@ -174,10 +199,14 @@ def _walk_sequence(
         else:
             event = next_event(codes, trie.codes[node], begin, stop)
         after = max(after, _after(matcher, event, stop))
+        pushed = top
         for child in range(trie.children[node], trie.children[node + 1]):
             floor = after if trie.starts_step[child] else begin
             occurs = walk.latest[trie.codes[child] - UNKNOWN] >= floor
             top = _push(walk, top, child, floor, after, occurs)
+        may_pay = stop - begin < _EVENTS_PER_CHILD * ((top - pushed) // 3 - _FEW_CHILDREN)
+        if len(walk.in_reach) and may_pay and not is_in_reach(matcher, steps, begin, stop - 1):
+            top = _drop_far_children(matcher, trie, walk, node, begin, stop, pushed, top)
 
 
 @kernel

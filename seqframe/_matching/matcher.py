@@ -117,6 +117,15 @@ def _gap_bound(bounds: UInt64s, step: int) -> np.uint64:
 
 
 @inlined
+def is_in_reach(matcher: Matcher, step: int, before: int, event: int) -> bool:
+    """Whether `max_gap` and `max_skip` let `step` use `event` if the step before uses `before`."""
+    constraints = matcher.constraints
+    is_soon = elapsed(matcher.sequences, before, event) <= _gap_bound(constraints.max_gaps, step)
+    skipped = element_of(matcher, event) - element_of(matcher, before) - 1
+    return bool(is_soon & (skipped <= constraints.max_skip))
+
+
+@inlined
 def _is_too_early(matcher: Matcher, cursors: Cursors, step: int, event: int) -> bool:
     """Whether the steps before `step` rule out an event."""
     constraints, previous = matcher.constraints, cursors.lasts[step - 1]

@@ -114,6 +114,14 @@ def test_every_source_of_a_table(events, buyers, source):
         assert table.pattern_support([PATTERN])["count"].item() == len(buyers)
 
 
+@pytest.mark.parametrize("source", [pl.DataFrame, pl.DataFrame.to_arrow, pl.DataFrame.to_pandas])
+def test_a_column_with_an_empty_name_keeps_it(source):
+    rows = pl.DataFrame({"": 1, "ts": [1, 2], "page": "view"})
+    table = sf.EventTable(source(rows), by="", time="ts", event="page")
+    assert table.sequences().columns == ["", "sequence"]
+    assert table.sessionize(5).columns == ["", "ts", "page", "session"]
+
+
 def test_row_order_as_time():
     rows = pl.LazyFrame(
         {"user_id": [1, 2, 1, 2, 2], "page": ["view", "view", "buy", "help", "buy"]}
@@ -139,6 +147,9 @@ def test_sessions_of_a_filtered_pandas_frame_with_float_events():
     [
         ({"event": "Page"}, "`event` is 'Page'.*Did you mean 'page'"),
         ({"by": []}, "`by` is empty"),
+        ({"by": pl.selectors.binary()}, "`by` selects 0 columns"),
+        ({"tiebreak": "^row.*$"}, "`tiebreak` selects 0 columns"),
+        ({"event": pl.col("page", "ts")}, "`event` selects 2 columns"),
         ({"by": pl.col("user_id").alias("sequence")}, "Give the key another name"),
         ({"by": ["user_id", "user_id"]}, "`by` has two columns of one name"),
         ({"frame": "events.csv"}, "`frame` has the type str.*scan_parquet"),

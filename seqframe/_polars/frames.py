@@ -68,6 +68,11 @@ def open_frame(frame: Any, name: str = "frame") -> Frame:
     return _ForeignFrame(table.column_names, table.num_rows, table.column)
 
 
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """From a list, Polars would rename a column whose name is empty, as a CSV's index often is."""
+    return pl.DataFrame({series.name: series for series in columns})
+
+
 class _PolarsFrame(Frame):
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
         self._frame, self.names = frame, frame.collect_schema().names()
@@ -87,7 +92,7 @@ class _ForeignFrame(Frame):
     def having(self, names: Sequence[str]) -> pl.DataFrame:
         for name in set(names) - self._converted.keys():
             self._converted[name] = _series(name, self._column(_place(name, self.names)))
-        return pl.DataFrame([self._converted[name] for name in names])
+        return frame_of(self._converted[name] for name in names)
 
 
 def _pandas_frame(frame: Any) -> Frame:
@@ -139,7 +144,7 @@ def _place(name: str, names: list[str]) -> int:
 
 
 def _converted(table: pa.Table | pa.RecordBatch) -> pl.DataFrame:
-    return pl.DataFrame(list(map(_series, table.column_names, table.columns)))
+    return frame_of(map(_series, table.column_names, table.columns))
 
 
 def _series(name: str, column: pa.Array | pa.ChunkedArray) -> pl.Series:

@@ -13,7 +13,7 @@ from seqframe._functions import KEY
 from seqframe._options.checks import suggest
 from seqframe._polars.arguments import IntoExpr, column
 from seqframe._polars.conversion import from_arrow, to_arrow
-from seqframe._polars.frames import Frame, open_frame
+from seqframe._polars.frames import Frame, frame_of, open_frame
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -77,6 +77,13 @@ class EventSource:
                 raise SeqframeError(
                     f"`{name}` is {root!r}, which is not a column. {suggest(root, names)}"
                 )
+        if expr.meta.has_multiple_outputs():
+            count = len(self._frame.schema([expr]))
+            if count == 0 or (count > 1 and name != "by"):
+                raise SeqframeError(
+                    f"`{name}` selects {count} columns, but it must select one. Give its name. If "
+                    "that is '*' or looks like '^...$', rename the column."
+                )
         return expr
 
     def _run(
@@ -122,13 +129,13 @@ class EventSource:
             else:
                 columns.append(from_arrow(values, sources).alias(name))
         names = [series.name for series in columns]
-        for name in self._key_schema:
+        for name in names:
             if names.count(name) > 1:
                 raise SeqframeError(
                     f"`by` has the column {name!r}, and so has the result. Give the key another "
                     f"name: by=pl.col({name!r}).alias('key')."
                 )
-        return pl.DataFrame(columns)
+        return frame_of(columns)
 
 
 def _aliased(columns: Mapping[str, pl.Expr]) -> list[pl.Expr]:

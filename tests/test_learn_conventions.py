@@ -72,6 +72,7 @@ def test_every_kind_of_column_gives_the_same(estimator):
         pa.chunked_array([PATHS[:7], PATHS[7:]]),
         pd.Series(PATHS, index=range(100, 130)),
         pd.DataFrame({"path": PATHS}, index=[*range(15), *range(100, 115)]),
+        pd.DataFrame({"path": PATHS}).to_numpy(),
         np.array(PATHS),
         list(map(tuple, PATHS)),
         list(series),

@@ -1,5 +1,6 @@
 """What is particular to Polars: contexts, engines, types at plan time, and sources of a table."""
 
+import pickle
 import subprocess
 import sys
 
@@ -122,11 +123,13 @@ def test_a_column_with_an_empty_name_keeps_it(source):
     assert table.sessionize(5).columns == ["", "ts", "page", "session"]
 
 
-def test_row_order_as_time():
+@pytest.mark.parametrize("as_sent", [False, True], ids=["as made", "pickled"])
+def test_row_order_as_time(as_sent):
     rows = pl.LazyFrame(
         {"user_id": [1, 2, 1, 2, 2], "page": ["view", "view", "buy", "help", "buy"]}
     )
     table = sf.EventTable(rows, by="user_id", time=None, event="page")
+    table = pickle.loads(pickle.dumps(table)) if as_sent else table
     assert table.sequences()["sequence"][0].struct.unnest().rows() == [(0, "view"), (1, "buy")]
     assert table.funnel(PATTERN, max_gap=1)["count"].to_list() == [2, 1]
     with pytest.raises(sf.SeqframeError, match="`time` is None"):

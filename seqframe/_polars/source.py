@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
     from seqframe._data.events import EventBatch, Events
 
-_ROW_NUMBER = pl.int_range(pl.len())
-
 
 class EventSource:
     """The columns of an event table, and the means for its verbs to run on them."""
@@ -44,17 +42,14 @@ class EventSource:
             self._key_schema = self._frame.schema(self._keys)
         except pl.exceptions.DuplicateError:
             raise SeqframeError("`by` has two columns of one name. Remove or rename one.") from None
+        self._has_time = time is not None
         self._columns = {
-            "time": _ROW_NUMBER if time is None else self._column(time, "time"),
+            "time": pl.int_range(pl.len()) if time is None else self._column(time, "time"),
             "event": self._column(event, "event"),
         }
         if tiebreak is not None:
             self._columns["tiebreak"] = self._column(tiebreak, "tiebreak")
         self._schema = self._frame.schema(_aliased(self._columns))
-
-    @property
-    def _has_time(self) -> bool:
-        return self._columns["time"] is not _ROW_NUMBER
 
     def _like(self, other: Any, name: str) -> EventSource:
         """Another table, or a frame with this one's columns, which is the argument `name`."""
@@ -68,7 +63,8 @@ class EventSource:
                     f"`{name}` has no column {root!r}. Give it the table's columns, or pass an "
                     "EventTable."
                 )
-        return EventSource(frame, by=self._keys, **self._columns)
+        columns: dict[str, Any] = self._columns | ({} if self._has_time else {"time": None})
+        return EventSource(frame, by=self._keys, **columns)
 
     def _column(self, value: IntoExpr, name: str) -> pl.Expr:
         expr, names = column(value, name), self._frame.names

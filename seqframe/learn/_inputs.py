@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from seqframe._data.alphabet import Alphabet
-from seqframe._data.arrow import make_list, one_chunk
+from seqframe._data.arrow import is_list, make_list, one_chunk
 from seqframe._data.columns import SequenceColumn, read_sequences
 from seqframe._data.sequences import Sequences
 from seqframe._data.symbols import check_comparable, value_type
@@ -70,7 +70,10 @@ def _as_arrow(X: Any) -> pa.Array | pa.ChunkedArray:
         )
     try:
         if isinstance(X, np.ndarray) and X.ndim == 2:
-            return make_list(X.shape[1] * np.arange(len(X) + 1), one_chunk(pa.array(X.ravel())))
+            cells = one_chunk(pa.array(X.ravel()))
+            if X.shape[1] == 1 and is_list(cells.type):  # a frame of one column, as an array
+                return cells
+            return make_list(X.shape[1] * np.arange(len(X) + 1), cells)
         return pa.chunked_array(X) if is_column else _from_python(list(X))
     except (pa.ArrowException, OverflowError, TypeError) as error:
         cause = str(error).partition("\n")[0]

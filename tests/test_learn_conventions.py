@@ -85,6 +85,13 @@ def test_every_kind_of_column_gives_the_same(estimator):
         assert np.allclose(output(refitted, PATHS), expected)
 
 
+def test_an_iterator_is_read_once(estimator):
+    expected = output(estimator.fit(PATHS, LABELS), iter(PATHS))
+    if hasattr(estimator, "fit_transform"):
+        assert np.array_equal(estimator.fit_transform(iter(PATHS), LABELS).toarray(), expected)
+    assert np.array_equal(output(estimator.fit(iter(PATHS), LABELS), PATHS), expected)
+
+
 @pytest.mark.parametrize(
     "symbols", [[-5, 0, 2**40], [UUID(int=n) for n in range(3)], [True, False]]
 )

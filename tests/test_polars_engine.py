@@ -169,6 +169,38 @@ def test_unusable_tables(events, change, message):
         sf.EventTable(**({"frame": events} | COLUMNS | change)).sequences()
 
 
+@pytest.mark.parametrize(
+    ("verb", "given", "name", "value"),
+    [
+        ("funnel", {"steps": PATTERN}, "exclude", ["help"]),
+        ("funnel", {"steps": PATTERN}, "max_gap", ["1h"]),
+        ("frequent_patterns", {"top_k": 1}, "containing", ["buy"]),
+        ("frequent_patterns", {"top_k": 1}, "taxonomy", [("buy", "pay")]),
+    ],
+)
+def test_an_option_that_can_be_read_only_once_is_refused(events, verb, given, name, value):
+    with pytest.raises(sf.InputTypeError, match=f"`{name}` is an iterator"):
+        getattr(sf.EventTable(events, **COLUMNS), verb)(**given, **{name: iter(value)})
+
+
+def test_an_expression_keeps_its_options_as_they_were():
+    symbols = ["b"]
+    depth = sf.funnel_depth("path", ["a", "c"], exclude=symbols)
+    mined = sf.frequent_patterns("path", min_count=1, starts_with=symbols).list.len()
+    symbols[0] = "c"
+    assert pl.DataFrame({"path": [["a", "b", "c"]]}).select(depth, n=mined).row(0) == (1, 2)
+
+
+def test_tables_of_options_from_pandas():
+    paths, labels = pl.DataFrame({"path": [["a"]]}), [7, 2, 5]
+    costs = pd.DataFrame({"page": ["a", "b", "c"], "price": [3, 4, 5]}, labels)
+    assert paths.select(sf.weighted_edit_distance("path", [], indel=costs)).item() == 3
+    tree = pd.DataFrame({"page": ["a", "b", "c"], "section": "all"}, labels)
+    assert len(paths.select(sf.frequent_patterns("path", min_count=1, taxonomy=tree)).item()) == 2
+    with pytest.raises(sf.InputTypeError, match=r"`indel` is a Series .* Give a frame"):
+        sf.weighted_edit_distance("path", [], indel=costs.set_index("page")["price"])
+
+
 def test_importing_is_light_and_answering_needs_no_pandas():
     script = """
 import sys, polars as pl, seqframe as sf

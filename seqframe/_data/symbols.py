@@ -101,6 +101,18 @@ def python_list(values: object, name: str, of: str) -> list[object]:
     return list(values)
 
 
+def python_table(frame: object, name: str) -> pa.Table:
+    """A frame of any library, without the row labels of pandas."""
+    try:
+        table = pa.table(frame)
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise InputTypeError(
+            f"`{name}` is a {type(frame).__name__} that cannot be read as a table ({error}). Give "
+            "a frame with one kind of value in each column, a list of rows or a dictionary."
+        ) from None
+    return table.drop_columns([n for n in table.column_names if n.startswith("__index_level_")])
+
+
 def symbols_from_python(values: object, name: str) -> pa.Array:
     """A list of Python symbols of one kind as an array. A UUID becomes its 16 bytes."""
     symbols = [_plain_symbol(value, name) for value in python_list(values, name, "symbols")]

@@ -17,7 +17,7 @@ from seqframe._errors import LimitError, SeqframeError
 from seqframe._functions import KEY, mixtures
 from seqframe._functions.metrics import MetricChoice
 from seqframe._functions.model_options import options_of_method
-from seqframe._options.checks import known_options, one_of, whole_number
+from seqframe._options.checks import check_options, one_of, whole_number
 from seqframe._options.distance import ClusterOptions, MetricOptions
 from seqframe._runtime.arrays import Floats, Int64s
 from seqframe._runtime.progress import long_job
@@ -114,7 +114,7 @@ def _column(values: Floats | None, size: int) -> pa.Array:
 
 
 def cluster(events: Events, *, k: int | Iterable[int] | None = None, **options: Any) -> Clustered:
-    known_options(options, ClusterOptions)
+    check_options(options, ClusterOptions)
     ks, method = _read_ks(k), options.pop("method", None)
     method = one_of("kmedoids" if method is None else method, "method", _METHOD_OPTIONS)
     given = options_of_method(options, method, _METHOD_OPTIONS)

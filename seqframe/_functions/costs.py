@@ -13,10 +13,10 @@ from seqframe._data.arrow import from_numpy, one_chunk, to_numpy
 from seqframe._data.events import Events
 from seqframe._data.kgrams import KGramIndex
 from seqframe._data.sequences import UNKNOWN
-from seqframe._data.symbols import check_comparable, symbol_kind, symbols_from_python
+from seqframe._data.symbols import check_comparable, python_table, symbol_kind, symbols_from_python
 from seqframe._distance.weighted import Costs
 from seqframe._errors import InputTypeError, LimitError, SeqframeError
-from seqframe._options.checks import known_options
+from seqframe._options.checks import check_options
 from seqframe._options.distance import CostOptions
 from seqframe._runtime.arrays import Floats, Int32s
 
@@ -87,7 +87,7 @@ class CostTables(NamedTuple):
 
 
 def read_costs(options: Mapping[str, Any]) -> CostTables:
-    known_options(options, CostOptions)
+    check_options(options, CostOptions)
     given = {name: value for name, value in options.items() if value is not None}
     default = given.get("default_cost")
     default = None if default is None else _read_number(default, "default_cost")
@@ -165,7 +165,7 @@ def _columns(table: Any, name: str, axes: int) -> tuple[list[pa.Array], Floats]:
         wanted = "(symbol, symbol, cost), as `substitution_costs` gives, and not a square matrix"
     wrong_shape = InputTypeError(f"`{name}` must be a number, or a table with rows of {wanted}.")
     if hasattr(table, "__arrow_c_stream__"):
-        frame = pa.table(table)
+        frame = python_table(table, name)
         *keys, costs = map(
             one_chunk, _in_place(zip(frame.column_names, frame.columns, strict=True))
         )

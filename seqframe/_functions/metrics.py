@@ -15,7 +15,7 @@ from seqframe._distance.panels import Metric
 from seqframe._distance.weighted import WeightedMetric
 from seqframe._errors import SeqframeError
 from seqframe._functions.costs import read_costs
-from seqframe._options.checks import known_options, one_of, whole_number
+from seqframe._options.checks import check_options, one_of, whole_number
 from seqframe._options.distance import CostOptions, MetricOptions
 
 
@@ -23,7 +23,7 @@ class MetricChoice:
     """MetricOptions, checked before any data is read."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        known_options(options, MetricOptions)
+        check_options(options, MetricOptions)
         given = {name: value for name, value in options.items() if value is not None}
         costs = {name: given[name] for name in given if name in CostOptions.__annotations__}
         name = given.get("metric", "weighted" if costs else "levenshtein")

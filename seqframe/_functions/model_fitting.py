@@ -27,7 +27,7 @@ from seqframe._models.json_format import Model, write_model
 from seqframe._models.markov.chain import Chain
 from seqframe._models.markov.run_index import FIRST_RUN
 from seqframe._models.training import Report, Training
-from seqframe._options.checks import flag, known_options
+from seqframe._options.checks import check_options, flag
 from seqframe._options.models import HMMOptions, MarkovOptions
 from seqframe._runtime.arrays import Int32s
 from seqframe._runtime.progress import long_job
@@ -93,7 +93,7 @@ def transitions(events: Events, *, start_state: bool = False, end_state: bool = 
 
 
 def markov_fitter(options: MarkovOptions) -> Fitter:
-    known_options(options, MarkovOptions)
+    check_options(options, MarkovOptions)
     memory = memory_option(options.get("memory", 1))
     smoothing = amount(options.get("smoothing", 1), "smoothing")
     end_state = flag(options.get("end_state", True), "end_state")

@@ -7,7 +7,7 @@ from seqframe._errors import LimitError, SeqframeError
 from seqframe._models.hidden.model import check_states
 from seqframe._models.markov.runs import MAX_MEMORY
 from seqframe._models.training import Settings
-from seqframe._options.checks import exact_number, known_options, whole_number
+from seqframe._options.checks import check_options, exact_number, whole_number
 from seqframe._options.models import HMMOptions
 
 MAX_RESTARTS = 1000
@@ -39,7 +39,7 @@ def options_of_method(
 
 
 def hmm_settings(options: Mapping[str, Any], defaults: Settings = HMM_DEFAULTS) -> Settings:
-    known_options(options, HMMOptions)
+    check_options(options, HMMOptions)
     given = defaults._replace(**{name: v for name, v in options.items() if v is not None})
     is_several = isinstance(given.states, Iterable) and not isinstance(given.states, str)
     listed: Iterable[object] = given.states if is_several else [given.states]

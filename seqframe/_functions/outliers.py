@@ -20,7 +20,7 @@ from seqframe._functions.model_options import amount, hmm_settings, memory_optio
 from seqframe._models.outliers import by_chain, by_hmm
 from seqframe._models.training import Settings, Training
 from seqframe._models.verdicts import Verdicts
-from seqframe._options.checks import known_options, one_of, whole_number
+from seqframe._options.checks import check_options, one_of, whole_number
 from seqframe._options.models import OutlierOptions
 from seqframe._runtime.arrays import Int64s
 
@@ -38,7 +38,7 @@ _HMM_DEFAULTS = Settings((8,), max_iter=100, tol=1e-4, restarts=2, seed=0, smoot
 def outliers(
     events: Events, reference: Events | None = None, **options: Unpack[OutlierOptions]
 ) -> pa.Table:
-    known_options(options, OutlierOptions)
+    check_options(options, OutlierOptions)
     judge = _judge_for(**options)
     if reference is not None:
         check_comparable(

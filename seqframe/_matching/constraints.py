@@ -1,6 +1,6 @@
 """The options of a match, checked and turned into ticks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.clock import UNBOUNDED, Clock
 from seqframe._data.symbols import check_comparable, symbols_from_python
-from seqframe._errors import InputTypeError, SeqframeError
+from seqframe._errors import SeqframeError
 from seqframe._options.checks import flag, whole_number
 from seqframe._options.matching import MatchOptions
 from seqframe._runtime.arrays import Bools, Int64s, UInt64s
@@ -32,8 +32,6 @@ class Constraints(NamedTuple):
 
 def excluded_symbols(options: MatchOptions, event_type: pa.DataType) -> pa.Array:
     exclude = options.get("exclude")
-    if isinstance(exclude, Iterator):
-        raise InputTypeError("`exclude` is an iterator, which can be read only once. Give a list.")
     symbols = symbols_from_python(() if exclude is None else exclude, "exclude")
     if len(symbols):
         check_comparable(symbols.type, "exclude", event_type, "the sequence")

@@ -15,6 +15,7 @@ from seqframe._data.symbols import (
     check_comparable,
     patterns_from_python,
     python_list,
+    python_table,
     symbols_from_python,
     value_type,
 )
@@ -31,7 +32,7 @@ from seqframe._mining.miner import DEFAULT_MAX_PATTERNS, Request
 from seqframe._mining.state import NO_FILTERS, UNLIMITED
 from seqframe._mining.taxonomy import ancestry, related_pairs, with_ancestors
 from seqframe._mining.weights import Weights, least_counts
-from seqframe._options.checks import exact_number, known_options, one_of, whole_number
+from seqframe._options.checks import check_options, exact_number, one_of, whole_number
 from seqframe._options.matching import MatchOptions
 from seqframe._options.mining import PatternOptions, RuleOptions
 from seqframe._runtime.arrays import NO_INT64S, Int64s
@@ -65,7 +66,7 @@ def needs_times(options: Mapping[str, Any]) -> bool:
 
 def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False) -> Job:
     """With a taxonomy, the alphabet gains the ancestors and is numbered anew."""
-    known_options(options, RuleOptions if for_rules else PatternOptions)
+    check_options(options, RuleOptions if for_rules else PatternOptions)
     sequences, alphabet, related = groups.sequences, groups.alphabet, NO_INT64S
     symbol_type = alphabet.type
     if options.get("taxonomy") is not None:
@@ -155,7 +156,7 @@ def _filters(groups: Groups, options: Mapping[str, Any]) -> Patterns:
 def _taxonomy_pairs(taxonomy: Any) -> list[Any]:
     """Columns and fields that are called child and parent go by name, and others by position."""
     if hasattr(taxonomy, "__arrow_c_stream__"):
-        taxonomy = pa.table(taxonomy).to_pylist()
+        taxonomy = python_table(taxonomy, "taxonomy").to_pylist()
     listed = taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy
     pairs = []
     for entry in python_list(listed, "taxonomy", "(child, parent) pairs"):

@@ -1,7 +1,7 @@
 """Checks on the values of options, with one wording for every function."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
@@ -43,10 +43,17 @@ def one_of(value: object, name: str, choices: Collection[Choice]) -> Choice:
     raise SeqframeError(f"`{name}` must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
-def known_options(options: Mapping[str, object], group: type) -> None:
-    """Refuse a keyword that the TypedDict `group` lacks, which Python itself lets through."""
+def check_options(options: Mapping[str, object], group: type) -> None:
+    """Refuse a keyword that the TypedDict `group` lacks, which Python itself lets through, and a
+    value that would be empty when it is read again.
+    """
     for name in options.keys() - group.__annotations__.keys():
         raise InputTypeError(f"`{name}` is not an option. {suggest(name, group.__annotations__)}")
+    for name, value in options.items():
+        if isinstance(value, Iterator):
+            raise InputTypeError(
+                f"`{name}` is an iterator, which can be read only once. Give `list(...)` of it."
+            )
 
 
 def suggest(name: str, names: Collection[str]) -> str:

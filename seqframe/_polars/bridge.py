@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
 def per_row(function: Callable[..., pa.Array], *arguments: Argument, **options: Any) -> pl.Expr:
     """An expression that calls `function` on batches of rows, on several threads."""
+    given = _as_they_are_now(options)
     return _expression(
-        arguments, lambda arrays: functions.calling.map_rows(function, arrays, options)
+        arguments, lambda arrays: functions.calling.map_rows(function, arrays, given)
     )
 
 
@@ -33,14 +34,17 @@ def all_groups(function: Callable[..., pa.Array], *arguments: Argument, **option
     """As `per_group`, in one call, for a function that shares its work among threads itself."""
     from seqframe._data.arrow import one_chunk
 
-    matched = _on_matched_rows(function, arguments)
+    matched, given = _on_matched_rows(function, arguments), _as_they_are_now(options)
 
     def call(arrays: list[Any]) -> pa.Array:
-        return matched(
-            *(None if array is None else one_chunk(array) for array in arrays), **options
-        )
+        return matched(*(None if array is None else one_chunk(array) for array in arrays), **given)
 
     return _expression([_imploded(argument) for argument in arguments], call)
+
+
+def _as_they_are_now(options: dict[str, Any]) -> dict[str, Any]:
+    """An expression runs later, when the caller may have changed a list that it was given."""
+    return {name: each.copy() if hasattr(each, "copy") else each for name, each in options.items()}
 
 
 def _on_matched_rows(

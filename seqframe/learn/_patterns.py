@@ -113,6 +113,10 @@ class PatternVectorizer(Vectorizer):
         self.n_features_out_ = len(patterns)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
+        rows = read_rows(X)  # once, since `X` may be an iterator
+        return self.fit(rows, y).transform(rows)
+
     def transform(self, X: Any) -> csr_matrix:
         check_is_fitted(self)
         column = read_sequences(read_rows(X), "X")

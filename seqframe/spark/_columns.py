@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from seqframe import _functions as functions
 from seqframe._data.arrow import make_list
 from seqframe._data.symbols import patterns_from_python, symbols_from_python
-from seqframe._options.checks import known_options
+from seqframe._options.checks import check_options
 from seqframe._options.distance import EditMetricName
 from seqframe._options.matching import MatchOptions, Pattern, Symbol
 from seqframe._polars.model_values import HMM, ModelValue
@@ -44,7 +44,7 @@ def contains_subsequence(
     sequence: IntoColumn, pattern: IntoColumn | Pattern, **options: Unpack[MatchOptions]
 ) -> Column:
     """Whether the pattern's steps occur in the sequence, in order. Null gives null."""
-    known_options(options, MatchOptions)
+    check_options(options, MatchOptions)
     steps = (
         pattern if isinstance(pattern, IntoColumn) else patterns_from_python([pattern], "pattern")
     )

@@ -117,7 +117,11 @@ def test_a_cell_of_a_mined_frame_is_one_pattern():
 
 @pytest.mark.parametrize(
     ("value", "message"),
-    [({"a", "b"}, "a set"), (pl.DataFrame({"pattern": [["a", "b"]]}), "a frame")],
+    [
+        ({"a", "b"}, "a set"),
+        ({"a": 2, "b": 1}, "a dictionary"),
+        (pl.DataFrame({"pattern": [["a", "b"]]}), "a frame"),
+    ],
 )
 def test_what_has_no_order_of_steps_is_no_pattern(value, message):
     table = sf.EventTable(EVENTS, **COLUMNS)
@@ -127,9 +131,23 @@ def test_what_has_no_order_of_steps_is_no_pattern(value, message):
         lambda: table.funnel(value),
         lambda: table.pattern_support(value),
         lambda: table.pattern_support([value]),
+        lambda: table.funnel(["a", "b", "c"], max_gap=value),
+        lambda: table.frequent_patterns(top_k=1, starts_with=value),
+        lambda: sf.HMM([1], [[1]], [[0.2, 0.8]], value),
     ):
         with pytest.raises(sf.InputTypeError, match=message):
             call()
+
+
+def test_a_set_serves_where_order_does_not_count():
+    table = sf.EventTable(EVENTS, **COLUMNS)
+    mined = [
+        table.frequent_patterns(
+            top_k=9, exclude=kind("bc"), taxonomy=kind([("a", "x"), ("b", "x")])
+        )
+        for kind in (set, list)
+    ]
+    assert mined[0].equals(mined[1])
 
 
 def test_a_sum_is_a_whole_number(con):

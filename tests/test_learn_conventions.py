@@ -136,6 +136,7 @@ def test_a_single_class_is_always_predicted(name):
         ([["a", ["b", "c"]]], "one form"),
         ([["a"], "bc"], "one form"),
         ([{"a", "b"}], "a set has no order"),
+        ({("a",), ("b",)}, "has the type set"),
         ([[0.5]], "floats"),
         ([[1, 2]], "integer symbols but `the training data` holds text"),
         ([1, 2], "must be a list of events"),

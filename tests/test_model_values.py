@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -234,3 +235,13 @@ def test_sql_builds_the_same_models():
     )
     chain = sf.MarkovChain([1], [[0.75]], ["a"], ends=[0.25])
     assert built.fetchall() == [(sf.HMM(*WEATHER).to_json(), chain.to_json(), None)]
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+def test_a_frame_must_have_the_symbols_in_their_order(frame):
+    table = frame({"a": [0.2, 0.5], "b": [0.8, 0.5]})
+    assert sf.HMM([1, 0], table, table, ["a", "b"]).emission[0].tolist() == [0.2, 0.8]
+    with pytest.raises(sf.SeqframeError, match=r"`emission` is labelled .* in another order"):
+        sf.HMM([1, 0], table, table, ["b", "a"])
+    with pytest.raises(sf.SeqframeError, match="`transition` is labelled"):
+        sf.MarkovChain([1, 0], table, ["b", "a"])

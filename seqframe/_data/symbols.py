@@ -1,6 +1,6 @@
 """Which values are symbols, and how Python's become Arrow's."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral
 from typing import Literal, TypeAlias
@@ -96,9 +96,21 @@ def check_comparable(kind: pa.DataType, name: str, other: pa.DataType, other_nam
 
 
 def python_list(values: object, name: str, of: str) -> list[object]:
+    """Refuses what Python can iterate, but not as its items in order."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise InputTypeError(f"`{name}` must be a list of {of}, got {values!r}. Put it in a list.")
+    if isinstance(values, set | frozenset):
+        raise InputTypeError(f"`{name}` is given a set, which has no order. Give a list of {of}.")
+    if isinstance(values, Mapping):
+        raise InputTypeError(f"`{name}` is given a dictionary. Give a list of {of}.")
+    if hasattr(values, "columns"):
+        raise InputTypeError(f"`{name}` is given a frame. Take its column of {of}.")
     return list(values)
+
+
+def in_any_order(values: object) -> object:
+    """For an argument that may be a set."""
+    return list(values) if isinstance(values, set | frozenset) else values
 
 
 def python_table(frame: object, name: str) -> pa.Table:

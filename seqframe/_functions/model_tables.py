@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from seqframe._data.arrow import from_numpy, make_list, make_struct, take
 from seqframe._data.symbols import symbols_from_python
-from seqframe._errors import InputTypeError
+from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._functions.calling import broadcast, row_count
 from seqframe._functions.model_columns import distinct_models, model_column, of_kind
 from seqframe._models.hidden.model import HiddenModel
@@ -29,14 +29,29 @@ def hmm_from_tables(
     start: Any, transition: Any, emission: Any, symbols: Any = None, unseen: Any = None
 ) -> HiddenModel:
     symbols = range(numbers(emission, "emission", 2).shape[1]) if symbols is None else symbols
-    return HiddenModel.checked(
-        start, transition, emission, symbols_from_python(symbols, "symbols"), unseen
-    )
+    symbols = _symbols_of(symbols, emission=emission)
+    return HiddenModel.checked(start, transition, emission, symbols, unseen)
 
 
 def chain_from_tables(start: Any, transition: Any, symbols: Any = None, ends: Any = None) -> Chain:
     symbols = range(len(numbers(start, "start"))) if symbols is None else symbols
-    return Chain.checked(start, transition, symbols_from_python(symbols, "symbols"), ends)
+    symbols = _symbols_of(symbols, start=start, transition=transition, ends=ends)
+    return Chain.checked(start, transition, symbols, ends)
+
+
+def _symbols_of(given: object, **tables: Any) -> pa.Array:
+    """Tables are read by position, so a frame must not name the symbols in another order."""
+    symbols = symbols_from_python(given, "symbols")
+    listed = symbols.to_pylist()
+    for name, table in tables.items():
+        for axis in getattr(table, "axes", [getattr(table, "columns", ())]):  # pandas, or Polars
+            labels = [label for label in axis if isinstance(label, str)]
+            if labels != listed and set(labels) == set(listed):
+                raise SeqframeError(
+                    f"`{name}` is labelled with the symbols in another order than `symbols`, but "
+                    "it is read by position. Put it in that order."
+                )
+    return symbols
 
 
 def hmm(*tables: pa.Array) -> pa.Array:

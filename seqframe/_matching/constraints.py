@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from seqframe._data.alphabet import Alphabet
 from seqframe._data.clock import UNBOUNDED, Clock
-from seqframe._data.symbols import check_comparable, symbols_from_python
+from seqframe._data.symbols import check_comparable, in_any_order, python_list, symbols_from_python
 from seqframe._errors import SeqframeError
 from seqframe._options.checks import flag, whole_number
 from seqframe._options.matching import MatchOptions
@@ -32,7 +32,7 @@ class Constraints(NamedTuple):
 
 def excluded_symbols(options: MatchOptions, event_type: pa.DataType) -> pa.Array:
     exclude = options.get("exclude")
-    symbols = symbols_from_python(() if exclude is None else exclude, "exclude")
+    symbols = symbols_from_python(() if exclude is None else in_any_order(exclude), "exclude")
     if len(symbols):
         check_comparable(symbols.type, "exclude", event_type, "the sequence")
     return symbols
@@ -40,11 +40,11 @@ def excluded_symbols(options: MatchOptions, event_type: pa.DataType) -> pa.Array
 
 def read_constraints(options: MatchOptions, clock: Clock, alphabet: Alphabet) -> Constraints:
     """`alphabet` must already hold those of the excluded symbols that the sequences have."""
-    min_gaps = _gap_bounds(options.get("min_gap"), "min_gap", clock)
-    max_gaps = _gap_bounds(options.get("max_gap"), "max_gap", clock)
+    min_gaps = _gap_bounds(options, "min_gap", clock)
+    max_gaps = _gap_bounds(options, "max_gap", clock)
     _check_gap_order(options, clock)
     if (min_gaps == UNBOUNDED).any():  # a longer one was cut to 64 bits, and nothing may meet it
-        lows = _gap_values(options["min_gap"])
+        lows = _gap_values(options, "min_gap")
         is_beyond = [low is not None and clock.length(low, "min_gap") > UNBOUNDED for low in lows]
         max_gaps = np.where(is_beyond, np.uint64(0), max_gaps)
     max_skip, step_span = options.get("max_skip"), options.get("step_span")
@@ -98,8 +98,8 @@ def is_unconstrained(constraints: Constraints) -> bool:
 def check_gap_counts(options: MatchOptions, steps: Int64s) -> None:
     """A list of bounds must fit every pattern; `steps` has their lengths."""
     for name in ("min_gap", "max_gap"):
-        if is_per_gap(value := options.get(name)):
-            given = len(_gap_values(value))
+        if is_per_gap(options.get(name)):
+            given = len(_gap_values(options, name))
             for misfit in steps[np.maximum(steps - 1, 0) != given][:1]:
                 raise SeqframeError(
                     f"`{name}` is a list of length {given}, but a pattern of length {misfit} needs "
@@ -112,18 +112,19 @@ def is_per_gap(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | pa.MonthDayNano)
 
 
-def _gap_values(value: object) -> list[object]:
-    return list(value) if isinstance(value, Iterable) and is_per_gap(value) else [value]
+def _gap_values(options: MatchOptions, name: str) -> list[object]:
+    value = options.get(name)
+    return python_list(value, name, "gaps") if is_per_gap(value) else [value]
 
 
-def _gap_bounds(value: object, name: str, clock: Clock) -> UInt64s:
-    bounds = [clock.bound(each, name, lower=name == "min_gap") for each in _gap_values(value)]
-    return np.array(bounds, np.uint64)
+def _gap_bounds(options: MatchOptions, name: str, clock: Clock) -> UInt64s:
+    gaps = _gap_values(options, name)
+    return np.array([clock.bound(gap, name, lower=name == "min_gap") for gap in gaps], np.uint64)
 
 
 def _check_gap_order(options: MatchOptions, clock: Clock) -> None:
     """On the exact values: rounded to whole ticks, a valid range may hold none."""
-    lows, highs = _gap_values(options.get("min_gap")), _gap_values(options.get("max_gap"))
+    lows, highs = _gap_values(options, "min_gap"), _gap_values(options, "max_gap")
     pairs = zip(lows * (len(highs) if len(lows) == 1 else 1), highs * len(lows), strict=False)
     for low, high in pairs:
         is_bounded = low is not None and clock.bound(high, "max_gap") != UNBOUNDED

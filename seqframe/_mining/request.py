@@ -13,6 +13,7 @@ from seqframe._data.patterns import Patterns, read_patterns
 from seqframe._data.sequences import Sequences
 from seqframe._data.symbols import (
     check_comparable,
+    in_any_order,
     patterns_from_python,
     python_list,
     python_table,
@@ -157,14 +158,14 @@ def _taxonomy_pairs(taxonomy: Any) -> list[Any]:
     """Columns and fields that are called child and parent go by name, and others by position."""
     if hasattr(taxonomy, "__arrow_c_stream__"):
         taxonomy = python_table(taxonomy, "taxonomy").to_pylist()
-    listed = taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy
+    listed = taxonomy.items() if isinstance(taxonomy, Mapping) else in_any_order(taxonomy)
     pairs = []
     for entry in python_list(listed, "taxonomy", "(child, parent) pairs"):
         members = entry
         if isinstance(entry, Mapping):
             is_named = "child" in entry and "parent" in entry
             members = (entry["child"], entry["parent"]) if is_named else entry.values()
-        pairs.append(pair := python_list(members, "taxonomy", "pairs"))
+        pairs.append(pair := python_list(members, "taxonomy", "two symbols"))
         if len(pair) != 2 or isinstance(pair[1], list | tuple | set):
             raise SeqframeError(
                 "`taxonomy` has an entry that is not a pair of symbols. Give a list of "

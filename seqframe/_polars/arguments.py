@@ -54,7 +54,7 @@ def pattern_argument(value: IntoExpr | Pattern, name: str = "pattern") -> Argume
 def pattern_constant(value: object, name: str) -> pa.Array:
     from seqframe._data.symbols import patterns_from_python
 
-    return patterns_from_python([_ordered(value, name)], name)
+    return patterns_from_python([value], name)
 
 
 def patterns_constant(values: Iterable[Pattern] | pl.Series, name: str = "patterns") -> pa.Array:
@@ -65,19 +65,10 @@ def patterns_constant(values: Iterable[Pattern] | pl.Series, name: str = "patter
     if isinstance(values, pl.Series):
         # As text, since the events' Enum need not list these symbols.
         return one_chunk(to_arrow(without_categories(values).implode()))
-    listed = python_list(_ordered(values, name), name, "patterns")
+    listed = python_list(values, name, "patterns")
     if listed and isinstance(listed[0], str | bytes | int):
         raise InputTypeError(NOT_PATTERNS)
-    return _one_row(patterns_from_python([_ordered(each, name) for each in listed], name))
-
-
-def _ordered(value: object, name: str) -> object:
-    """Refuse what Python can iterate, but not in the order of steps or events."""
-    if isinstance(value, set | frozenset):
-        raise InputTypeError(f"`{name}` is given a set, which has no order. Give a list.")
-    if isinstance(value, pl.DataFrame):
-        raise InputTypeError(f'`{name}` is given a frame. Take a column, such as ["pattern"].')
-    return value
+    return _one_row(patterns_from_python(listed, name))
 
 
 def sequence_argument(value: IntoExpr | Sequence[Symbol], name: str) -> Argument:
@@ -86,7 +77,7 @@ def sequence_argument(value: IntoExpr | Sequence[Symbol], name: str) -> Argument
 
     if isinstance(value, IntoExpr):
         return column(value, name)
-    return _one_row(symbols_from_python(_ordered(value, name), name))
+    return _one_row(symbols_from_python(value, name))
 
 
 def _one_row(values: pa.Array) -> pa.Array:

@@ -1,6 +1,6 @@
 """Reading an estimator's sequences and labels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -63,7 +63,8 @@ def _as_arrow(X: Any) -> pa.Array | pa.ChunkedArray:
     if hasattr(X, "reset_index"):  # or pandas would export its index as a further column
         X = X.reset_index(drop=True)
     is_column = hasattr(X, "__arrow_c_stream__")
-    if isinstance(X, str | bytes | Mapping) or not (is_column or isinstance(X, Iterable)):
+    is_listed = isinstance(X, Iterable) and not isinstance(X, str | bytes | Mapping | Set)
+    if not (is_column or is_listed):
         raise InputTypeError(
             f"`X` has the type {type(X).__name__}, but it must be a column or a list of sequences, "
             "such as [['view', 'buy'], ['view']] or an EventTable's `sequences()['sequence']`."

@@ -13,10 +13,10 @@ from benchmarks.measure import peak_memory
 from benchmarks.sweep import page
 from benchmarks.sweep.calls import Workload
 from benchmarks.sweep.page import SIZES, Cell
-from benchmarks.sweep.shapes import SHAPES
+from benchmarks.sweep.shapes import SHAPES, SHAPES_OF_ROWS
 
 _MOST_RUNS = 3
-_SECONDS_FOR_REPEATS = 0.4
+_SECONDS_FOR_REPEATS = 1.2
 
 
 def _measure(run: Callable[[], object], with_memory: bool) -> tuple[float | None, int | None]:
@@ -38,7 +38,7 @@ def _measure(run: Callable[[], object], with_memory: bool) -> tuple[float | None
 def _cells(shape: str, rows: int, words: list[str]) -> list[Cell]:
     return [
         Cell(function, interface, shape, rows, *_measure(run, shape == page.USUAL_SHAPE))
-        for function, interface, run in Workload(SHAPES[shape](rows)).calls()
+        for function, interface, run in Workload(SHAPES[shape](rows)).calls(shape in SHAPES_OF_ROWS)
         if any(word in f"{function} {interface}" for word in words)
     ]
 

@@ -42,9 +42,11 @@ class Workload:
         most = 2 if self.paths.height < 20 else 4
         self.mining = {"min_support": 0.05, "min_count": 2, "max_events": most}
 
-    def calls(self) -> Iterator[Call]:
-        yield from self._per_sequence()
-        yield from self._aggregates()
+    def calls(self, rows_only: bool) -> Iterator[Call]:
+        if not rows_only:
+            yield from self._per_sequence()
+            yield from self._aggregates_of_sequences()
+        yield from self._aggregates_of_rows()
         yield from self._whole_table()
 
     def _database(self):
@@ -90,32 +92,37 @@ class Workload:
             yield Call(name, "expression", partial(self.paths.select, expression))
             yield Call(name, "SQL", self._sql(f"SELECT {call} FROM paths"))
 
-    def _aggregates(self) -> Iterator[Call]:
-        by_segment = {
+    def _aggregates_of_sequences(self) -> Iterator[Call]:
+        functions = {
             **_each("sequential_support sequential_support_count", "sequence", self.pattern),
             **_each("frequent_patterns sequential_rules", "sequence", **self.mining),
             **_each("fit_markov", "sequence"),
             **_each("fit_hmm", "sequence", **_FITTING),
         }
-        by_user = {
+        return self._aggregates("paths", "segment", ["sequence"], functions)
+
+    def _aggregates_of_rows(self) -> Iterator[Call]:
+        functions = {
             **_each("sequence_agg", "page", "ts"),
             **_each("contains_subsequence_agg", "page", "ts", self.pattern),
         }
-        for frame, source, key, columns, functions in (
-            (self.paths, "paths", "segment", ["sequence"], by_segment),
-            (self.events, "events", "user_id", ["ts", "page"], by_user),
-        ):
-            both = partial(self._grouped, frame, source, key)
-            listed = f"nothing(list(row({', '.join(columns)})))"
-            yield from both(f"(grouping of {source})", columns, listed)
-            for name, (arguments, options) in functions.items():
-                call = sql_call(name, map(sql_argument, arguments), options)
-                yield from both(name, getattr(sf, name)(*arguments, **options), call)
-        steps = [pl.col("page") == step for step in self.pattern]
+        yield from self._aggregates("events", "user_id", ["ts", "page"], functions)
+        funnel = sf.funnel_agg("ts", [pl.col("page") == step for step in self.pattern])
         written = ", ".join(f"page = {step!r}" for step in self.pattern)
-        yield from both("funnel_agg", sf.funnel_agg("ts", steps), f"funnel_agg(ts, [{written}])")
+        yield from self._grouped(
+            "events", "user_id", "funnel_agg", funnel, f"funnel_agg(ts, [{written}])"
+        )
 
-    def _grouped(self, frame, source, key, name, expression, call) -> Iterator[Call]:
+    def _aggregates(self, source, key, columns, functions) -> Iterator[Call]:
+        both = partial(self._grouped, source, key)
+        listed = f"nothing(list(row({', '.join(columns)})))"
+        yield from both(f"(grouping of {source})", columns, listed)
+        for name, (arguments, options) in functions.items():
+            call = sql_call(name, map(sql_argument, arguments), options)
+            yield from both(name, getattr(sf, name)(*arguments, **options), call)
+
+    def _grouped(self, source, key, name, expression, call) -> Iterator[Call]:
+        frame = getattr(self, source)
         yield Call(name, "group-by", lambda: frame.group_by(key).agg(expression))
         yield Call(name, "SQL group-by", self._sql(f"SELECT {call} FROM {source} GROUP BY {key}"))
 

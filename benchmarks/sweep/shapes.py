@@ -31,3 +31,4 @@ SHAPES: dict[str, Callable[[int], pl.DataFrame]] = {
     "long": lambda rows: _table(rows).with_columns(KEY % max(2, rows // 1_000_000)),
     "sorted": lambda rows: _table(rows).sort("user_id", "ts"),
 }
+SHAPES_OF_ROWS = {"text keys", "UUID keys", "sorted"}  # whose sequences are those of "text"

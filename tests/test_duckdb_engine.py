@@ -4,6 +4,7 @@ import gc
 import uuid
 
 import duckdb
+import pyarrow as pa
 import pytest
 
 import seqframe as sf
@@ -186,3 +187,12 @@ def test_a_key_with_the_name_of_a_result(con):
 def test_registering_on_something_else():
     with pytest.raises(sf.InputTypeError, match="`connection` has the type str"):
         sf.register("warehouse.db")
+
+
+@pytest.mark.parametrize("call", ["outliers({})", "nearest_neighbors({}, k := 1)"])
+def test_a_null_reference_is_none_and_the_table_is_read_once(call):
+    rows = pa.table({"key": [1, 1, 2, 3], "time": [1, 2, 3, 4], "event": [*"abac"]})
+    con = sf.connect().register("rows", rows).register("stream", rows.to_reader())
+    given = call.format("'stream', key, time, event, reference := NULL")
+    expected = con.sql("FROM " + call.format("'rows', key, time, event")).fetchall()
+    assert con.sql(f"FROM {given}").fetchall() == expected

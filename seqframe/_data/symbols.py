@@ -102,7 +102,7 @@ def python_list(values: object, name: str, of: str) -> list[object]:
     if isinstance(values, set | frozenset):
         raise InputTypeError(f"`{name}` is given a set, which has no order. Give a list of {of}.")
     if isinstance(values, Mapping):
-        raise InputTypeError(f"`{name}` is given a dictionary. Give a list of {of}.")
+        raise InputTypeError(f"`{name}` is given a dictionary or struct. Give a list of {of}.")
     if hasattr(values, "columns"):
         raise InputTypeError(f"`{name}` is given a frame. Take its column of {of}.")
     return list(values)

@@ -46,4 +46,7 @@ def _argument(column: pa.Array) -> Any:
     marker = column.type.field(0).name if pa.types.is_struct(column.type) else None
     if marker == "_sf_handle":
         return shared_value(column)
+    if marker == "_sf_optional":
+        value = _argument(column.field(0))
+        return value if column.field(1)[0].as_py() else None
     return take_feed(column.field(0)) if marker == "_sf_feed" else column

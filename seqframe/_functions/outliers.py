@@ -64,13 +64,6 @@ def outliers(
     return _report(table, rows, verdicts.taken(distinct.inverse[rows]), normal)
 
 
-def outliers_in_sql(
-    events: Events, normal: Events, *, reference: str | None = None, **options: Any
-) -> pa.Table:
-    """A macro cannot leave a table out, so without a `reference` it passes an empty one."""
-    return outliers(events, None if reference is None else normal, **options)
-
-
 def _judge_for(method: str = "markov", **options: Any) -> Judge:
     method = one_of(method, "method", _METHOD_OPTIONS)
     given = options_of_method(options, method, _METHOD_OPTIONS)

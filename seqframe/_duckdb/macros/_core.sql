@@ -104,3 +104,12 @@ CREATE MACRO _sf_feed(
     ), (FROM _sf_opened))} AS _sf_events
     FROM query_table(source)
     WHERE wanted;
+
+-- The same with `_sf_reference`, for a second table with the same columns. A macro cannot leave a
+-- table out, so without one it scans no rows of the first, and the function gets None.
+CREATE MACRO _sf_feeds(source, reference, key, time, event, tiebreak) AS TABLE
+    SELECT _sf_events, {'_sf_optional': _sf_other, 'is_given': reference IS NOT NULL} AS _sf_reference
+    FROM _sf_feed(source, key, time, event, tiebreak),
+        _sf_feed(
+            coalesce(reference, source), key, time, event, tiebreak, wanted := reference IS NOT NULL
+        ) AS _sf_second(_sf_other);

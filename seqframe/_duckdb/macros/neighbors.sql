@@ -32,7 +32,13 @@ CREATE MACRO distance_matrix(source, key, time, event, tiebreak := NULL, $Metric
         )
     );
 
-CREATE MACRO _sf_named_neighbors(found, source, reference, key) AS TABLE
+-- For each key, its k nearest sequences, those within max_distance, or both: the key, the same with
+-- the prefix neighbor_, the rank from 1 and the distance. Of equally distant neighbours the smaller
+-- key comes first. They are the table's other keys, or those of the table named by reference.
+CREATE MACRO nearest_neighbors(
+    source, key, time, event, k := NULL, max_distance := NULL, tiebreak := NULL, reference := NULL,
+    $MetricOptions
+) AS TABLE
     SELECT
         unnest(_sf_own, recursive := true),
         COLUMNS(* EXCLUDE (_sf_own, _sf_rank, _sf_distance)) AS 'neighbor_\0',
@@ -41,31 +47,14 @@ CREATE MACRO _sf_named_neighbors(found, source, reference, key) AS TABLE
     FROM (
         SELECT
             _sf_named_key(source, key, _sf_row._sf_key) AS _sf_own,
-            unnest(_sf_named_key(reference, key, _sf_row.neighbor__sf_key), recursive := true),
+            unnest(
+                _sf_named_key(coalesce(reference, source), key, _sf_row.neighbor__sf_key),
+                recursive := true
+            ),
             _sf_row.rank AS _sf_rank,
             _sf_row.distance AS _sf_distance
-        FROM query_table(found)
+        FROM (
+            SELECT unnest(_sf_neighbors(_sf_events, _sf_reference, $options(k, max_distance))) AS _sf_row
+            FROM _sf_feeds(source, reference, key, time, event, tiebreak)
+        )
     );
-
--- For each key, its k nearest sequences, those within max_distance, or both: the key, the same with
--- the prefix neighbor_, the rank from 1 and the distance. Of equally distant neighbours the smaller
--- key comes first. They are the table's other keys, or those of the table named by reference.
-CREATE MACRO nearest_neighbors(
-    source, key, time, event, k := NULL, max_distance := NULL, tiebreak := NULL, $MetricOptions
-) AS TABLE (
-    WITH _sf_found AS NOT MATERIALIZED (
-        SELECT unnest(_sf_neighbors(_sf_events, $options(k, max_distance))) AS _sf_row
-        FROM _sf_feed(source, key, time, event, tiebreak)
-    )
-    FROM _sf_named_neighbors('_sf_found', source, source, key)
-), (
-    source, key, time, event, reference,
-    k := NULL, max_distance := NULL, tiebreak := NULL, $MetricOptions
-) AS TABLE (
-    WITH _sf_found AS NOT MATERIALIZED (
-        SELECT unnest(_sf_neighbors(_sf_own, _sf_others, $options(k, max_distance))) AS _sf_row
-        FROM _sf_feed(source, key, time, event, tiebreak) AS _sf_queries(_sf_own),
-            _sf_feed(reference, key, time, event, tiebreak) AS _sf_targets(_sf_others)
-    )
-    FROM _sf_named_neighbors('_sf_found', source, reference, key)
-);

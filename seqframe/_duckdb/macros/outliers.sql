@@ -1,4 +1,4 @@
--- volatile function _sf_outliers = outliers.outliers_in_sql RETURNS STRUCT(
+-- volatile function _sf_outliers = outliers.outliers RETURNS STRUCT(
 --   _sf_key VARIANT, score DOUBLE, position BIGINT, time VARIANT, event VARCHAR, expected VARCHAR,
 --   surprise DOUBLE)[]
 
@@ -17,12 +17,6 @@ CREATE MACRO outliers(
             AS expected,
         _sf_row.surprise AS surprise
     FROM (
-        SELECT unnest(_sf_outliers(
-            _sf_own._sf_events, _sf_normal._sf_events, $options(reference)
-        )) AS _sf_row
-        FROM _sf_feed(source, key, time, event, tiebreak) AS _sf_own,
-            _sf_feed(
-                coalesce(reference, source), key, time, event, tiebreak,
-                wanted := reference IS NOT NULL
-            ) AS _sf_normal
+        SELECT unnest(_sf_outliers(_sf_events, _sf_reference, $options)) AS _sf_row
+        FROM _sf_feeds(source, reference, key, time, event, tiebreak)
     );

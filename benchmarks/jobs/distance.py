@@ -197,8 +197,8 @@ def levenshtein_matrix() -> Iterator[Race]:
 @job(FAMILY)
 def other_matrices() -> Iterator[Race]:
     for metric in ("osa", "indel", "hamming", "damerau"):
-        short, long = {"hamming": (4096, 4096), "damerau": (2048, 64)}.get(metric, (4096, 1024))
-        for count, lengths in ((short, range(10, 31)), (long, range(500, 701))):
+        long_counts = {"hamming": [4096], "damerau": [1024, 256, 64]}.get(metric, [1024])
+        for count, lengths in ((4096, range(10, 31)), *((n, range(500, 701)) for n in long_counts)):
             title = f"length {lengths[0]}-{lengths[-1]}, 20 symbols"
             yield matrix_race(title, random_events(count, lengths, 20), metric, 2)
 

@@ -19,12 +19,15 @@ _MOST_RUNS = 3
 _SECONDS_FOR_REPEATS = 1.2
 
 
-def _measure(run: Callable[[], object], with_memory: bool) -> tuple[float | None, int | None]:
-    """The best time of a few calls, or None for a call that is refused, and its peak memory."""
+def _measure(run: Callable[[], object], in_full: bool) -> tuple[float | None, int | None]:
+    """The best time of a few calls, or None for a call that is refused, and its peak memory.
+
+    Unless `in_full`, a slow call is not repeated and memory is not measured.
+    """
     times: list[float] = []
     try:
-        peak = peak_memory(run) if with_memory else None
-        while len(times) < _MOST_RUNS and sum(times) < _SECONDS_FOR_REPEATS:
+        peak = peak_memory(run) if in_full else None
+        while len(times) < _MOST_RUNS and (in_full or sum(times) < _SECONDS_FOR_REPEATS):
             start = time.perf_counter()
             run()
             times.append(time.perf_counter() - start)

@@ -294,6 +294,11 @@ def test_bad_patterns_and_options(engine, pattern, options, message):
         engine.table("funnel", rows, pattern, **options)
 
 
+def test_an_iterator_of_excluded_symbols_is_refused():
+    with pytest.raises(sf.InputTypeError, match="`exclude` is an iterator"):
+        pl.DataFrame({"path": [["a"]]}).select(sf.funnel_depth("path", ["a"], exclude=iter("x")))
+
+
 def test_other_bad_arguments(engine):
     data = {"path": [["a"]], "text": ["a"]}
     with engine.raises("is text, but it must be a list of events"):

@@ -42,10 +42,10 @@ def chain_from_tables(start: Any, transition: Any, symbols: Any = None, ends: An
 def _symbols_of(given: object, **tables: Any) -> pa.Array:
     """Tables are read by position, so a frame must not name the symbols in another order."""
     symbols = symbols_from_python(given, "symbols")
-    listed = symbols.to_pylist()
     for name, table in tables.items():
         for axis in getattr(table, "axes", [getattr(table, "columns", ())]):  # pandas, or Polars
             labels = [label for label in axis if isinstance(label, str)]
+            listed = symbols.to_pylist() if labels else []
             if labels != listed and set(labels) == set(listed):
                 raise SeqframeError(
                     f"`{name}` is labelled with the symbols in another order than `symbols`, but "

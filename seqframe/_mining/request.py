@@ -22,10 +22,10 @@ from seqframe._data.symbols import (
 )
 from seqframe._errors import InputTypeError, SeqframeError
 from seqframe._matching.constraints import (
-    NO_SKIP_LIMIT,
     Constraints,
     excluded_symbols,
     is_per_gap,
+    limits_gaps,
     read_constraints,
 )
 from seqframe._mining.database import Population
@@ -75,11 +75,8 @@ def read_job(groups: Groups, options: Mapping[str, Any], for_rules: bool = False
         symbol_type = value_type(alphabet.type)  # an Enum need not list the ancestors
     population = Population(sequences, groups.offsets, groups.weights.units, len(alphabet))
     constraints = _constraints(options, groups.clock, alphabet)
-    is_contiguous = bool(
-        constraints.max_gaps[0] != UNBOUNDED
-        or constraints.max_skip != NO_SKIP_LIMIT
-        or len(excluded_symbols(cast(MatchOptions, options), alphabet.type))
-    )
+    excluded = excluded_symbols(cast(MatchOptions, options), alphabet.type)
+    is_contiguous = limits_gaps(constraints) or len(excluded) > 0
     is_timed = constraints.min_gaps[0] or constraints.max_span != UNBOUNDED
 
     def size(name: str, default: int) -> int:

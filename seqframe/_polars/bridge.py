@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -19,10 +20,7 @@ if TYPE_CHECKING:
 
 def per_row(function: Callable[..., pa.Array], *arguments: Argument, **options: Any) -> pl.Expr:
     """An expression that calls `function` on batches of rows, on several threads."""
-    given = _as_they_are_now(options)
-    return _expression(
-        arguments, lambda arrays: functions.calling.map_rows(function, arrays, given)
-    )
+    return _expression(arguments, partial(functions.calling.map_rows, function), options)
 
 
 def per_group(function: Callable[..., pa.Array], *arguments: Argument, **options: Any) -> pl.Expr:
@@ -34,17 +32,12 @@ def all_groups(function: Callable[..., pa.Array], *arguments: Argument, **option
     """As `per_group`, in one call, for a function that shares its work among threads itself."""
     from seqframe._data.arrow import one_chunk
 
-    matched, given = _on_matched_rows(function, arguments), _as_they_are_now(options)
+    matched = _on_matched_rows(function, arguments)
 
-    def call(arrays: list[Any]) -> pa.Array:
+    def call(arrays: list[Any], given: dict[str, Any]) -> pa.Array:
         return matched(*(None if array is None else one_chunk(array) for array in arrays), **given)
 
-    return _expression([_imploded(argument) for argument in arguments], call)
-
-
-def _as_they_are_now(options: dict[str, Any]) -> dict[str, Any]:
-    """An expression runs later, when the caller may have changed a list that it was given."""
-    return {name: each.copy() if hasattr(each, "copy") else each for name, each in options.items()}
+    return _expression([_imploded(argument) for argument in arguments], call, options)
 
 
 def _on_matched_rows(
@@ -69,9 +62,13 @@ def _imploded(argument: Argument) -> Argument:
 
 def _expression(
     arguments: Sequence[Argument],
-    call: Callable[[list[Any]], pa.Array | pa.ChunkedArray],
+    call: Callable[[list[Any], dict[str, Any]], pa.Array | pa.ChunkedArray],
+    options: dict[str, Any],
 ) -> pl.Expr:
     from seqframe._runtime.threads import use_threads
+
+    # An expression runs later, when the caller may have changed a list that it was given.
+    given = {name: each.copy() if hasattr(each, "copy") else each for name, each in options.items()}
 
     def run(inputs: Sequence[pl.Series]) -> pl.Series:
         _check_lengths(inputs)
@@ -79,7 +76,7 @@ def _expression(
         arrays = [to_arrow(next(remaining)) if isinstance(a, pl.Expr) else a for a in arguments]
         try:
             with use_threads(pl.thread_pool_size()):
-                result = call(arrays)
+                result = call(arrays, given)
         except MemoryError as error:  # Polars cannot pass on NumPy's, and raises a TypeError
             raise MemoryError(str(error)) from None
         return from_arrow(result, [series.dtype for series in inputs]).alias(inputs[0].name)

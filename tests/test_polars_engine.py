@@ -187,8 +187,11 @@ def test_an_expression_keeps_its_options_as_they_were():
     symbols = ["b"]
     depth = sf.funnel_depth("path", ["a", "c"], exclude=symbols)
     mined = sf.frequent_patterns("path", min_count=1, starts_with=symbols).list.len()
+    nested = sf.frequent_patterns("path", min_count=1, starts_with=[symbols]).list.len()
     symbols[0] = "c"
-    assert pl.DataFrame({"path": [["a", "b", "c"]]}).select(depth, n=mined).row(0) == (1, 2)
+    paths = pl.DataFrame({"path": [["a", "b", "c"]]})
+    assert paths.select(depth, n=mined).row(0) == (1, 2)
+    assert paths.select(nested).item() == 2
 
 
 def test_tables_of_options_from_pandas():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -68,7 +69,9 @@ def _expression(
     from seqframe._runtime.threads import use_threads
 
     # An expression runs later, when the caller may have changed a list that it was given.
-    given = {name: each.copy() if hasattr(each, "copy") else each for name, each in options.items()}
+    given = {
+        name: deepcopy(each) if hasattr(each, "copy") else each for name, each in options.items()
+    }
 
     def run(inputs: Sequence[pl.Series]) -> pl.Series:
         _check_lengths(inputs)
